@@ -1,0 +1,1 @@
+"""The service: store, models, artifacts and HTTP API."""

@@ -1,0 +1,33 @@
+"""Array types, and helpers for ragged rows held as offsets into one flat array."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Bools = NDArray[np.bool_]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def compiled(function: _Function) -> _Function:
+    """Compile a loop with Numba, keeping its signature for the type checker."""
+    return cast(_Function, numba.njit(cache=True, nogil=True)(function))
+
+
+def offsets(sizes: Ints | Sequence[int]) -> Ints:
+    """Where each row starts, followed by where the last one ends."""
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=starts[1:])
+    return starts
+
+
+def gather(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """The offsets of the chosen rows once laid end to end, and the flat positions to copy them from."""
+    sizes = starts[rows + 1] - starts[rows]
+    chosen = offsets(sizes)
+    return chosen, np.repeat(starts[rows] - chosen[:-1], sizes) + np.arange(chosen[-1])

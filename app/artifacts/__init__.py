@@ -1,0 +1,1 @@
+"""The version folder, for any model: write, verify, load."""

@@ -1,0 +1,1 @@
+"""Basket completion and generation, on arrays."""

@@ -1,0 +1,1 @@
+"""Purchase propensity, on arrays."""

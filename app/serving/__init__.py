@@ -1,0 +1,1 @@
+"""Joins the store and the models."""

@@ -1,0 +1,1 @@
+"""Reproductions of the papers and comparisons with peers."""

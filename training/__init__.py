@@ -1,0 +1,1 @@
+"""The offline job: fit, evaluate, publish."""
