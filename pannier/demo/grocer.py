@@ -98,6 +98,6 @@ def _returns(bought: pl.DataFrame, visit_count: int, rng: np.random.Generator) -
     back = bought.filter(rng.random(len(bought)) < _RETURNED_LINES, ~pl.col("cancelled"))
     return back.with_columns(
         visit=pl.int_range(pl.len(), dtype=pl.UInt32) + visit_count,
-        time=pl.col("time") + pl.duration(days=pl.Series(rng.integers(1, 4, len(back)))),
+        time=pl.col("time") + pl.duration(days=pl.lit(rng.integers(1, 4, len(back)))),
         quantity=-pl.col("quantity"),
     ).filter(pl.col("time") < END)

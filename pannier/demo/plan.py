@@ -45,7 +45,7 @@ class Plan:
         return weights / float(weights.sum())
 
     def meal_chances(self, kind: str) -> Floats:
-        weights = np.array([8.0 if meal in self.kinds[kind].meals else 1.0 for meal in self.meals])
+        weights: Floats = np.array([8.0 if meal in self.kinds[kind].meals else 1.0 for meal in self.meals])
         return weights / float(weights.sum())
 
 

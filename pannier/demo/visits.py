@@ -42,7 +42,7 @@ def draw_shoppers(plan: Plan, count: int, days: int, rng: np.random.Generator) -
 def draw_visits(plan: Plan, shoppers: pl.DataFrame, days: int, rng: np.random.Generator) -> pl.DataFrame:
     """A row per visit: `shopper_id`, `kind`, `store`, `favourites`, and a fractional `day`."""
     rhythms = shoppers.select("kind", "interval_days", "joined_day", "left_day").iter_rows()
-    dates = [_dates(plan.kinds[kind], *rhythm, rng) for kind, *rhythm in rhythms]
+    dates = [_dates(plan.kinds[kind], gap, joined, left, rng) for kind, gap, joined, left in rhythms]
     known = (
         shoppers.select("shopper_id", "kind", "store", "favourites")
         .with_columns(day=pl.Series(dates, dtype=pl.List(pl.Int64)))
