@@ -1,0 +1,73 @@
+"""Frames to a CSV, Parquet or JSON Lines file, whole or not at all."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from app.errors import BadInput
+from app.intake.ids import VERBATIM_KEY, shielded
+
+
+def write_frames(path: Path, frames: Iterable[pl.DataFrame]) -> int:
+    """Write frames of one schema, holding one at a time, and return the number of rows."""
+    write = _WRITERS.get(path.suffix.lower())
+    if write is None:
+        raise BadInput(f"Cannot tell what to write to {path}. End its name in {', '.join(_WRITERS)}.")
+    if not path.parent.is_dir():
+        raise BadInput(f"The folder {path.parent} does not exist. Create it, or write elsewhere.")
+    if path.is_dir():
+        raise BadInput(f"{path} is a folder. Name a file to write.")
+    try:
+        with TemporaryDirectory(prefix=".pannier-", dir=path.parent) as folder:
+            draft = Path(folder, "draft")
+            rows = write(draft, frames)
+            draft.replace(path)
+    except OSError as error:
+        raise BadInput(f"Cannot write {path}: {error.strerror or error}. Write elsewhere.") from error
+    return rows
+
+
+def _write_csv(draft: Path, frames: Iterable[pl.DataFrame]) -> int:
+    rows = 0
+    with draft.open("wb") as file:
+        for number, frame in enumerate(frames):
+            if number == 0:
+                header = pl.select(shielded(pl.lit(pl.Series(frame.columns)))).transpose()
+                header.write_csv(file, include_header=False)
+            texts = frame.select(pl.col(pl.String, pl.Categorical, pl.Enum)).columns
+            _dated(frame).with_columns(
+                shielded(pl.nth(frame.columns.index(name)).cast(pl.String), name) for name in texts
+            ).write_csv(file, include_header=False)
+            rows += frame.height
+    return rows
+
+
+def _write_json_lines(draft: Path, frames: Iterable[pl.DataFrame]) -> int:
+    rows = 0
+    with draft.open("wb") as file:
+        for frame in frames:
+            _dated(frame).write_ndjson(file)
+            rows += frame.height
+    return rows
+
+
+def _write_parquet(draft: Path, frames: Iterable[pl.DataFrame]) -> int:
+    # Polars cannot append to a Parquet file, but it can stream many into one.
+    rows, parts = 0, []
+    for number, frame in enumerate(frames):
+        parts.append(draft.with_name(str(number)))
+        frame.write_parquet(parts[-1], compression="lz4", statistics=False)
+        rows += frame.height
+    whole = pl.scan_parquet(parts, glob=False) if parts else pl.LazyFrame()
+    whole.sink_parquet(draft, metadata={VERBATIM_KEY: "true"})
+    return rows
+
+
+def _dated(frame: pl.DataFrame) -> pl.DataFrame:
+    zoned = pl.selectors.datetime(time_zone="*")
+    return frame.with_columns(zoned.dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"))
+
+
+_WRITERS = {".csv": _write_csv, ".parquet": _write_parquet, ".jsonl": _write_json_lines}
