@@ -1,0 +1,67 @@
+"""Which items resemble each other, going by what the catalogue says and not by sales."""
+
+import re
+from collections.abc import Hashable, Iterable, Sequence
+
+import numpy as np
+import scipy.sparse as sp
+
+from app.arrays import Floats, Ints, offsets
+from app.baskets.recommender.loops import keep_highest, sort_key, vectorised
+from app.catalogue import Item
+
+HOLDERS = 64
+"""A term leads to this many items at most, the best sellers, so the work stays linear in the catalogue."""
+_WORDS = 32
+_BLOCK = 4_096
+_WORD = re.compile(r"\w+")
+
+
+def terms_of(entry: Item) -> list[Hashable]:
+    """The words of the name, and the category as a whole."""
+    terms: list[Hashable] = [*dict.fromkeys(_WORD.findall((entry.name or "").casefold())[:_WORDS])]
+    return [*terms, (entry.category,)] if entry.category else terms
+
+
+def most_alike(
+    terms: Iterable[Sequence[Hashable]], asking: Ints, offered: Ints, count: int
+) -> tuple[Ints, Floats]:
+    """For each asking item, the `count` nearest offered ones and their TF-IDF cosines, padded with zeros.
+
+    `terms` has an entry per item. `offered` lists the best sellers first.
+    """
+    vectors = _vectors(terms)
+    holders = vectors[offered].T.tocsr()
+    sizes = np.diff(holders.indptr)
+    holders.data[np.arange(holders.nnz) - np.repeat(holders.indptr[:-1], sizes) >= HOLDERS] = 0
+    holders.eliminate_zeros()
+    nearest, cosines = np.zeros((len(asking), count), np.int32), np.zeros((len(asking), count), np.float32)
+    for start in range(0, len(asking), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        found = vectors[asking[block]] @ holders
+        starts, places = found.indptr.astype(np.int64), found.indices.astype(np.int32)
+        keys = np.empty(len(offered), np.int64)
+        _best_of_rows(starts, places, found.data, keys, nearest[block], cosines[block])
+    return offered[nearest].astype(np.int32), cosines
+
+
+def _vectors(terms: Iterable[Sequence[Hashable]]) -> sp.csr_array:
+    codes: dict[Hashable, int] = {}
+    rows = [[codes.setdefault(term, len(codes)) for term in row] for row in terms]
+    sizes = [len(row) for row in rows]
+    columns = np.array([code for row in rows for code in row], np.int32)
+    weights = np.log1p(len(rows) / np.bincount(columns))[columns]
+    owners = np.repeat(np.arange(len(rows)), sizes)
+    weights /= np.sqrt(np.bincount(owners, weights**2))[owners]
+    return sp.csr_array((weights.astype(np.float32), columns, offsets(sizes)), (len(rows), len(codes)))
+
+
+@vectorised
+def _best_of_rows(starts: Ints, columns: Ints, values: Floats, keys: Ints, best: Ints, kept: Floats) -> None:
+    for row in range(len(best)):
+        start, size = starts[row], starts[row + 1] - starts[row]
+        for place in range(size):
+            keys[place] = sort_key(values[start + place], place)
+        for rank in range(keep_highest(keys, size, best.shape[1])):
+            best[row, rank] = columns[start + keys[rank]]
+            kept[row, rank] = values[start + keys[rank]]

@@ -1,0 +1,54 @@
+"""Small pieces that the compiled loops share. They avoid array expressions, which compile slowly."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+from app.arrays import Floats, Ints
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+CODE_BITS = 32
+LAST_CODE = 2**CODE_BITS - 1
+
+
+def vectorised(function: _Function) -> _Function:
+    """Compile a loop whose sums may be reordered and whose divisions go unchecked, so that it can use SIMD."""
+    options = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+    return cast(_Function, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **options)(function))
+
+
+@vectorised
+def sort_key(score: float, code: int) -> int:
+    """An integer that orders scores that are not negative, and puts the lower code ahead in a tie."""
+    return int(np.float32(score).view(np.int32)) << CODE_BITS | LAST_CODE - code
+
+
+@vectorised
+def keep_highest(keys: Ints, size: int, count: int) -> int:
+    """Move the codes of the `count` highest of the first `size` keys to the front, and say how many.
+
+    It bisects on the key's value: counting has no branches, so this beats a heap or a quickselect.
+    """
+    low, high, above = 0, 2**63 - 1, size
+    while above > count:
+        middle = low + (high - low) // 2
+        found = 0
+        for position in range(size):
+            found += keys[position] >= middle
+        if found >= count:
+            low, above = middle, found
+        else:
+            high = middle
+    kept = 0
+    for position in range(size):
+        key = keys[position]
+        keys[kept] = LAST_CODE - (key & LAST_CODE)
+        kept += key >= low
+    return kept
+
+
+def sort_keys(scores: Floats, codes: Ints) -> Ints:
+    """`sort_key` for arrays of float32 scores."""
+    return scores.view(np.int32).astype(np.int64) << CODE_BITS | LAST_CODE - codes.astype(np.int64)

@@ -1,0 +1,2 @@
+def reasons(evidence, query, histories, items):
+    return [[] for _ in items]
