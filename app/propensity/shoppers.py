@@ -1,0 +1,36 @@
+"""Propensity from a shopper's stored history."""
+
+import numpy as np
+
+from app.arrays import Floats
+from app.artifacts.bundle import Bundle
+from app.ledger import Histories
+from app.propensity.history import RECENCY, features
+from app.propensity.model import Model
+from app.propensity.scores import Scores
+
+
+class ShopperScorer:
+    def __init__(self, bundle: Bundle) -> None:
+        self.horizon_days: int = bundle.values["horizon_days"]
+        self.items: list[str] = bundle.values["items"]
+        self._opening: float = bundle.values["opening"]
+        self._longest_absence: float = bundle.values["longest_absence"]
+        self._traits = np.asarray(bundle.arrays["traits"])
+        self._model = Model.load(bundle.parts["model"])
+
+    def score(self, histories: Histories, as_of: Floats, explain: bool = False) -> Scores:
+        """The chance of a purchase within the horizon after each shopper's `as_of`, in ledger days."""
+        ledger, bounds = histories.ledger, histories.bounds
+        rows = features(
+            ledger, bounds[:-1], bounds[1:], as_of, self.horizon_days, self._opening, self._traits
+        )
+        return self._model.score(rows, explain, self._fade)
+
+    def _fade(self, rows: Floats) -> Floats:
+        """The network takes any absence beyond those it has seen for the longest of them.
+
+        Past that point the odds fall in proportion to the absence, as an unknown steady rate's estimate does.
+        """
+        absence = np.nan_to_num(rows[:, RECENCY], posinf=2 * self._longest_absence)
+        return -np.log(np.maximum(absence / self._longest_absence, 1))

@@ -1,0 +1,85 @@
+"""Choose the knots and ramps that suit a set of rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from app.arrays import Floats, Ints, offsets
+from app.propensity.encoding import MISSING, Knots, Ramps
+from app.propensity.model import chunks
+from training.propensity.examples import Examples
+
+_NO_END = 1e6
+_CELLS = 30_000_000
+
+
+@dataclass(frozen=True)
+class Encoded:
+    knots: Knots
+    ramps: Ramps
+    places: torch.Tensor  # (examples, columns)
+
+    def inputs(self, chosen: Ints) -> Floats:
+        """(chosen examples, inputs)"""
+        return np.ascontiguousarray(self.ramps(self.places[chosen]).T.numpy())
+
+    def affordable(self, most: int) -> int:
+        """How many examples' inputs to hold at once: `most`, or fewer of a wide table."""
+        return min(most, _CELLS // len(self.ramps.column))
+
+
+def encode(examples: Examples, pieces: int) -> Encoded:
+    """With one piece a number stays linear and every input is standardised, as in a plain network."""
+    cuts, gaps, levels, inputs = [], [], [], []
+    for index, (column, values) in enumerate(zip(examples.columns, examples.rows.T, strict=True)):
+        known = values[np.isfinite(values)]
+        is_category = column.kind == "category"
+        cuts.append(np.empty(0) if is_category else cut(known, pieces))
+        levels.append(int(known.max(initial=0)) + 1 if is_category else 0)
+        gaps.append(bool(np.isnan(values).any()))
+        inputs += [(index, piece, _NO_END) for piece in range(len(cuts[-1]) - 1)]
+        inputs += [(index, code, code + 1.5) for code in range(levels[-1])]
+        if gaps[-1] or not inputs:
+            inputs.append((index, MISSING - 1, MISSING + 0.5))
+    starts = offsets([len(values) for values in cuts])
+    knots = Knots(np.concatenate(cuts), starts, np.array(gaps, np.int64), np.array(levels, np.int64))
+    places = knots.places(examples.rows)
+
+    ramps, layout = Ramps(len(inputs)), torch.tensor(inputs)
+    ramps.column, ramps.foot, ramps.end = layout[:, 0].long(), layout[:, 1:2].clone(), layout[:, 2:].clone()
+    total, squares = torch.zeros(2, len(inputs), 1, dtype=torch.float64)
+    for chunk in chunks(len(places)):
+        values = ramps(places[chunk])
+        total += values.sum(1, keepdim=True)
+        squares += values.square().sum(1, keepdim=True)
+    mean = total / len(places)
+    variance = (squares / len(places) - mean.square()).clamp(min=0).float()
+    ramps.mean = mean.float()
+    if pieces == 1:
+        ramps.scale = torch.where(variance > 1e-9, variance.rsqrt(), 0)
+    return Encoded(knots, ramps, places)
+
+
+def cut(values: Floats, pieces: int) -> Floats:
+    """Knots at the quantiles of finite values. A value that many rows share does not use them up."""
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) <= pieces + 1:
+        return distinct
+    shares = np.cumsum(np.minimum(counts, len(values) / pieces))
+    chosen = np.searchsorted(shares, np.linspace(0, shares[-1], pieces + 1)).clip(max=len(distinct) - 1)
+    # The neighbour above the smallest value parts "none" from "any", however little that is.
+    if pieces > 1 and counts[0] > len(values) / pieces:
+        chosen = np.append(chosen, 1)
+    return distinct[np.unique(chosen)]
+
+
+def typical(examples: Examples) -> Floats:
+    """Each column's median or commonest category; NaN where most rows have no value."""
+    values = np.full(len(examples.columns), np.nan)
+    for index, (column, cells) in enumerate(zip(examples.columns, examples.rows.T, strict=True)):
+        known = cells[np.isfinite(cells)]
+        if 2 * len(known) >= len(cells):
+            is_category = column.kind == "category"
+            values[index] = np.bincount(known.astype(int)).argmax() if is_category else np.median(known)
+    return values

@@ -1,0 +1,47 @@
+"""Train the propensity model on a shop's stored history."""
+
+import numpy as np
+
+from app.artifacts.bundle import Bundle
+from app.catalogue import Catalogue
+from app.ledger import Sales
+from app.propensity.history import RECENCY
+from training.propensity.config import Config
+from training.propensity.examples import FEWEST, Examples
+from training.propensity.snapshots import Snapshots
+from training.propensity.trainer import Trial, random_trial, train
+from training.run import Run, Trained
+
+
+def train_shoppers(
+    sales: Sales, catalogue: Catalogue, horizon_days: int, config: Config, run: Run
+) -> Trained:
+    snapshots = Snapshots(sales, catalogue, horizon_days)
+    examples = snapshots.examples(config.max_rows, run)
+    model, metrics, summary = train(examples, _trial(snapshots, examples, run), config, run)
+    absences = examples.rows[:, RECENCY]
+    bundle = Bundle(
+        {"traits": snapshots.traits.at(snapshots.clock)},
+        {
+            "horizon_days": horizon_days,
+            "items": sales.items,
+            "opening": snapshots.opening,
+            "longest_absence": float(absences[np.isfinite(absences)].max(initial=0)) + horizon_days,
+        },
+        {"model": model.bundle()},
+    )
+    shoppers = len(np.unique(examples.groups))
+    summary.insert(0, f"It learned who buys within {horizon_days} days from {shoppers:,} shoppers.")
+    return Trained(
+        bundle, {"horizon_days": horizon_days, "snapshots": len(snapshots.dates)} | metrics, summary
+    )
+
+
+def _trial(snapshots: Snapshots, examples: Examples, run: Run) -> Trial:
+    """Predict the newest snapshot from outcomes that were known on its date, if history is long enough."""
+    dates = snapshots.dates
+    seen = examples.take(dates[examples.periods] + snapshots.horizon_days <= dates[0])
+    held = examples.take(examples.periods == 0)
+    if seen.rarer >= FEWEST and len(seen) >= len(held):
+        return Trial(seen, held, "the newest snapshot, predicted from earlier ones")
+    return random_trial(examples, run, "a random fifth of the shoppers, on the newest snapshot")

@@ -1,0 +1,132 @@
+"""Train a propensity model on a user's labelled table."""
+
+import shlex
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.arrays import Bools, Ints
+from app.artifacts.bundle import Bundle
+from app.errors import BadInput, NotEnoughData
+from app.propensity.columns import Column, spelling
+from training.propensity import screening
+from training.propensity.config import Config
+from training.propensity.examples import FEWEST, Examples, sample
+from training.propensity.trainer import random_trial, train
+from training.run import Run, Trained
+
+MOST_COLUMNS = 2_000
+_YES = {"1", "yes"}  # true is spelt 1
+_NO = {"0", "no"}
+
+
+def train_table(
+    columns: Mapping[str, NDArray[Any]],
+    label: str,
+    positive: str | None,
+    keep: Collection[str],
+    config: Config,
+    run: Run,
+    ignored: Collection[str] = (),
+) -> Trained:
+    """A column is float64 with NaN for missing, or objects that are text or None."""
+    for name in (label, *keep):
+        if name not in columns:
+            listed = ", ".join(list(columns)[:30])
+            raise BadInput(f"The table has no column {name!r}. Choose among: {listed}.")
+    if len(columns) > MOST_COLUMNS + 1:
+        raise BadInput(
+            f"The table has {len(columns):,} columns. Keep at most {MOST_COLUMNS:,} and the label."
+        )
+    labelled, labels, positive = read_labels(columns[label], label, positive)
+    chosen = sample(len(labelled), config.max_rows, run.rng("rows"))
+    features = {name: values[labelled[chosen]] for name, values in columns.items() if name != label}
+    examples, left_out = examples_of(features, labels[chosen], keep, run)
+    model, metrics, summary = train(
+        examples, random_trial(examples, run, "a random fifth of the rows"), config, run
+    )
+
+    summary.insert(0, f"It learned when {label} is {positive} from {len(examples):,} rows.")
+    if unlabelled := len(columns[label]) - len(labelled):
+        summary.append(f"{unlabelled:,} rows have no label and were left out.")
+    if len(chosen) < len(labelled):
+        summary.append(f"Those rows are a sample of {len(labelled):,}; the setting max_rows raises it.")
+    summary += [f"The column {name} was left out: it is {reason}." for name, reason in left_out.items()]
+    metrics |= {"label": label, "positive": positive, "left_out": left_out}
+    values = {"ignored": sorted({label, *left_out, *ignored})}
+    return Trained(Bundle(values=values, parts={"model": model.bundle()}), metrics, summary)
+
+
+def read_labels(values: NDArray[Any], label: str, positive: str | None) -> tuple[Ints, Bools, str]:
+    """Which rows have a label, whether each of those is positive, and the positive value as it is written."""
+    counts = screening.tally(values)
+    shown = {spelling(text): text for text in counts}
+    listed = ", ".join(repr(text[:40]) for text, _ in counts.most_common(8)) + (
+        ", ..." if len(counts) > 8 else ""
+    )
+    if len(counts) < 2:
+        held = f"only the value {listed}" if counts else "no values"
+        raise NotEnoughData(
+            f"The label {label!r} has {held}. Add rows of both outcomes, or choose another --label."
+        )
+    if positive is not None:
+        wanted = {spelling(positive)} & set(shown)
+        if not wanted:
+            raise BadInput(f"The label {label!r} is never {positive!r}. Give --positive one of {listed}.")
+    else:
+        wanted = _YES & set(shown)
+        # Beside 2, a 1 may as well mean no; beside yes and no, a third value may mean unknown.
+        others = set(shown) - _YES - _NO
+        if not wanted or (others and (len(shown) > 2 or values.dtype != object)):
+            raise BadInput(
+                f"The label {label!r} has the values {listed}. "
+                "Name the one to predict with --positive VALUE; all others then count as negative."
+            )
+    column = Column(label, "category", list(shown.values()))
+    codes = column.numbers(values)
+    labelled = np.flatnonzero(~np.isnan(codes))
+    labels = np.isin(codes[labelled], [column.number(text) for text in wanted])
+    return labelled, labels, shown[min(wanted)]
+
+
+def examples_of(
+    features: Mapping[str, NDArray[Any]], labels: Bools, keep: Collection[str], run: Run
+) -> tuple[Examples, dict[str, str]]:
+    """The usable columns as examples, and why each other one was left out."""
+    if min(labels.sum(), (~labels).sum()) < FEWEST:
+        raise NotEnoughData(
+            f"The table has {labels.sum():,} positive and {(~labels).sum():,} negative rows. "
+            f"Add rows until it has at least {FEWEST} of each."
+        )
+    columns, rows, left_out, giveaways = [], [], {}, []
+    for done, (name, values) in enumerate(features.items()):
+        run.progress("Checking the columns", done + 1, len(features))
+        column = screening.describe(name, values)
+        numbers = column.numbers(values)
+        if name not in keep and screening.is_id(column, values):
+            left_out[name] = "id-like"
+        elif screening.is_constant(numbers):
+            left_out[name] = "id-like" if len(screening.tally(values)) > 1 else "constant"
+        elif name not in keep and screening.gives_away(column, numbers, labels):
+            giveaways.append(name)
+        else:
+            columns.append(column)
+            rows.append(numbers)
+    if giveaways:
+        ignore, retain = (
+            " ".join(f"{flag} {shlex.quote(name)}" for name in giveaways) for flag in ("--ignore", "--keep")
+        )
+        raise BadInput(
+            f"The label is given away by {' and by '.join(map(repr, giveaways))}, which alone predicts it almost "
+            f"perfectly. If that is only known after the outcome, pass {ignore}. If it is known before, pass {retain}."
+        )
+    if not columns:
+        raise NotEnoughData(
+            "The table has no column to learn from, only ids and constants. Add columns that vary."
+        )
+    count = len(labels)
+    return Examples(
+        columns, np.column_stack(rows), labels, np.arange(count), np.zeros(count, np.int64)
+    ), left_out

@@ -1,0 +1,68 @@
+"""What each item says about its buyers, from the purchases up to a given day."""
+
+from collections import Counter
+
+import numpy as np
+
+from app.arrays import Floats, Ints
+from app.catalogue import UNLISTED, Catalogue
+from app.ledger import Sales
+
+_NAMES = ("popularity_of_items", "items_in_season", "repurchase_rate_of_items", "return_visit_rate_of_items")
+_CATEGORIES = 8
+_PRIOR_LINES = 30  # an item with fewer lines than this is mostly taken for an average one
+_SEASON_DAYS = 21
+
+
+class Traits:
+    def __init__(self, sales: Sales, catalogue: Catalogue, horizon_days: int) -> None:
+        ledger = sales.ledger
+        self._horizon, self._count = horizon_days, len(sales.items)
+        self._items = ledger.items
+        self._days = np.repeat(ledger.day, ledger.sizes)
+        shoppers = np.repeat(ledger.shopper, ledger.sizes)
+        self._known = shoppers >= 0
+        pairs = shoppers.astype(np.int64) * self._count + self._items
+        self._again = self._known.copy()
+        self._again[np.unique(pairs, return_index=True)[1]] = False
+        self._came_back = np.repeat(
+            _days_to_next(ledger.day, ledger.shopper, ledger.sizes) <= horizon_days, ledger.sizes
+        )
+
+        categories = [catalogue.get(item, UNLISTED).category for item in sales.items]
+        lines: Counter[str] = Counter()
+        for category, sold in zip(categories, np.bincount(self._items, minlength=self._count), strict=True):
+            if category:
+                lines[category] += int(sold)
+        largest = [category for category, _ in lines.most_common(_CATEGORIES)]
+        self._categories = [np.array([own == category for own in categories]) for category in largest]
+        self.names = [*_NAMES, *(f"share_of_items_in_{category}" for category in largest)]
+
+    def at(self, day: float) -> Floats:
+        """(items, traits), each relative to the shop's average so that it holds from one date to the next."""
+        season, settled, end = np.searchsorted(
+            self._days, [day - _SEASON_DAYS, day - self._horizon, day], "right"
+        )
+        sold = np.bincount(self._items[:end], minlength=self._count)
+        traits = [
+            np.log((sold + 1) / (sold @ sold / max(end, 1) + 1)),
+            self._lift(np.arange(end) >= season, np.ones(end, bool)),
+            self._lift(self._again[:end], self._known[:end]),
+            self._lift(self._came_back[:settled], self._known[:settled] & np.isfinite(self._days[:settled])),
+        ]
+        return np.column_stack(traits + self._categories).astype(np.float32)
+
+    def _lift(self, hits: Ints, counted: Ints) -> Floats:
+        """Per item, how far the share of hits among its oldest lines lies above the shop's."""
+        items, hits = self._items[: len(hits)][counted], hits[counted]
+        excess = np.bincount(items, hits - hits.sum() / max(len(hits), 1), self._count)
+        return excess / (np.bincount(items, minlength=self._count) + _PRIOR_LINES)
+
+
+def _days_to_next(day: Floats, shopper: Ints, sizes: Ints) -> Floats:
+    """From each dated purchase to its shopper's next one; infinite if there is none."""
+    chosen = np.flatnonzero((shopper >= 0) & (sizes > 0) & np.isfinite(day))
+    chosen = chosen[np.argsort(shopper[chosen], kind="stable")]
+    waits = np.full(len(day), np.inf)
+    waits[chosen[:-1]] = np.where(np.diff(shopper[chosen]) == 0, np.diff(day[chosen]), np.inf)
+    return waits
