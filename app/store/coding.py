@@ -5,15 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from app.arrays import Floats, Ints, offsets
+from app.arrays import Ints, offsets
 from app.ledger import Ledger, Sales
-from app.store.receipts import LINES, UNDATED, net, pack, unpack
-
-MICROSECONDS_A_DAY = 86_400_000_000
-
-
-def as_days(time_us: Ints) -> Floats:
-    return np.where(time_us == UNDATED, -np.inf, time_us / MICROSECONDS_A_DAY)
+from app.lines import LINES
+from app.store.receipts import net, pack, unpack
+from app.times import as_days
 
 
 def sales_of_receipts(batches: Iterable[pl.DataFrame]) -> Sales:

@@ -2,22 +2,8 @@
 
 import polars as pl
 
-LINES = pl.Schema(
-    {
-        "transaction_id": pl.String(),
-        "shopper_id": pl.String(),
-        "time": pl.Datetime("us", "UTC"),
-        "store": pl.String(),
-        "cancelled": pl.Boolean(),
-        "item": pl.String(),
-        "quantity": pl.Float64(),
-        "price": pl.Float64(),
-    }
-)
-"""What the store takes. The first five columns are the same on all lines of a transaction."""
-
-UNDATED = -(2**62)
-"""The stored time of a transaction that has none: older than any other, in every index and sort."""
+from app.lines import LINES
+from app.times import UNDATED
 
 _LINE_LIST = pl.List(pl.Struct({name: LINES[name] for name in ("item", "quantity", "price")}))
 # Quantities are decimals, so 0.1 + 0.2 - 0.3 must come to nothing.
@@ -48,6 +34,7 @@ def net(lines: pl.DataFrame, key: str) -> pl.DataFrame:
         .select(
             key,
             "item",
+            "discount",
             "quantity",
             price=pl.when((pl.col("low") == pl.col("high")) | (pl.col("priced") == 0))
             .then("high")
@@ -59,16 +46,18 @@ def net(lines: pl.DataFrame, key: str) -> pl.DataFrame:
 
 
 def pack(lines: pl.DataFrame) -> pl.DataFrame:
-    """One row per transaction, in order of first appearance, with the columns of the transactions table."""
+    """One row per transaction, in order of first appearance, as the store keeps it, and its line count."""
     quantity = pl.col("quantity")
     # Sorted lines make equal receipts equal as text, however the file ordered them.
     lines = lines.with_row_index("entry").with_columns(pl.col("entry").min().over("transaction_id"))
     lines = lines.sort("entry", "item", "price", "quantity")
-    bought = (
+    summed = (
         net(lines, "entry")
-        .filter("purchased")
+        .with_columns(
+            units=quantity * pl.col("purchased"), returned=(-quantity).clip(0) * ~pl.col("discount")
+        )
         .group_by("entry")
-        .agg(purchase=pl.col("item"), units=quantity.sum())
+        .agg(pl.col("units", "returned").sum(), purchase=pl.col("item").filter("purchased"))
     )
     return (
         lines.with_columns(line=pl.struct("item", "quantity", "price"))
@@ -77,9 +66,8 @@ def pack(lines: pl.DataFrame) -> pl.DataFrame:
             pl.col("transaction_id", "shopper_id", "time", "store", "cancelled").first(),
             lines=pl.col("line"),
             spend=(quantity * pl.col("price")).sum().round(_DECIMALS),
-            returned=(-quantity).clip(0).sum(),
         )
-        .join(bought, "entry", "left", maintain_order="left")
+        .join(summed, "entry", "left", maintain_order="left")
         .select(
             "transaction_id",
             "shopper_id",
@@ -87,10 +75,11 @@ def pack(lines: pl.DataFrame) -> pl.DataFrame:
             "store",
             "cancelled",
             _as_json(pl.col("lines")).alias("lines"),
-            _as_json(pl.col("purchase").fill_null([])).alias("purchase"),
+            _as_json(pl.col("purchase")).alias("purchase"),
             "spend",
             "returned",
-            pl.col("units").fill_null(0),
+            "units",
+            pl.col("lines").list.len().alias("line_count"),
         )
     )
 

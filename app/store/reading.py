@@ -1,0 +1,107 @@
+"""Reading transactions: in bulk for training and export, or a few by id."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import orjson
+import polars as pl
+from sqlalchemy import ColumnElement, Row, func, select
+
+from app.ledger import Sales
+from app.store.coding import sales_of_receipts
+from app.store.database import Database, among, is_sqlite
+from app.store.receipts import net, unpack
+from app.store.schema import items, transactions
+from app.times import FOREVER, UNDATED, iso
+
+_BATCH = 20_000
+_RECEIPTS = {
+    "transaction_id": pl.String,
+    "shopper_id": pl.String,
+    "time_us": pl.Int64,
+    "store": pl.String,
+    "cancelled": pl.Boolean,
+    "lines": pl.String,
+    "spend": pl.Float64,
+    "returned": pl.Float64,
+    "units": pl.Float64,
+}
+_t = transactions.c
+
+
+class Totals(NamedTuple):
+    transactions: int
+    purchases: int
+    shoppers: int
+    items: int
+    clock_us: int
+
+
+def read_sales(database: Database, since_us: int | None = None, until_us: int | None = None) -> Sales:
+    """Undated transactions count as old, so any `since_us` leaves them out."""
+    span = _t.time_us.between(
+        UNDATED if since_us is None else since_us, FOREVER if until_us is None else until_us
+    )
+    return sales_of_receipts(_receipts(database, span))
+
+
+def exported_lines(database: Database, returns: bool) -> Iterator[pl.DataFrame]:
+    """A row per transaction and item, oldest first, in at least one batch."""
+    time = pl.when(pl.col("time_us") != UNDATED).then("time_us").cast(pl.Datetime("us", "UTC"))
+    status = pl.when("cancelled").then(pl.lit("cancelled")).otherwise(pl.lit("completed"))
+    for receipts in _receipts(database):
+        heads = receipts.select("transaction_id", "shopper_id", time.alias("time"), "store", status=status)
+        lines = net(unpack(receipts.select("transaction_id", "cancelled", "lines")), "transaction_id")
+        rows = lines.join(heads, "transaction_id", "left", maintain_order="left")
+        columns = ["transaction_id", "shopper_id", "time", "store", "item", "quantity", "price"]
+        yield rows.select(*columns, "status") if returns else rows.filter("purchased").select(columns)
+
+
+def read_totals(database: Database) -> Totals:
+    totals = select(
+        func.count(),
+        func.count().filter(_t.purchase != "[]"),
+        func.count(_t.shopper_id.distinct()),
+        select(func.count()).select_from(items).scalar_subquery(),
+        func.coalesce(func.max(_t.time_us), UNDATED),
+    )
+    with database.read() as connection:
+        return Totals(*connection.execute(totals).one())
+
+
+def read_transaction(database: Database, transaction_id: str) -> dict[str, Any] | None:
+    with database.read() as connection:
+        row = connection.execute(select(transactions).where(_t.transaction_id == transaction_id)).first()
+    return _document(row) if row else None
+
+
+def stored_times(database: Database, transaction_ids: Iterable[str]) -> dict[str, int]:
+    with database.read() as connection:
+        wanted = among(connection, _t.transaction_id, transaction_ids)
+        return {
+            row[0]: row[1] for row in connection.execute(select(_t.transaction_id, _t.time_us).where(wanted))
+        }
+
+
+def _document(row: Row[Any]) -> dict[str, Any]:
+    return {
+        "transaction_id": row.transaction_id,
+        "shopper_id": row.shopper_id,
+        "time": iso(row.time_us),
+        "store": row.store,
+        "cancelled": row.cancelled,
+        "items": orjson.loads(row.lines),
+    }
+
+
+def _receipts(database: Database, *conditions: ColumnElement[bool]) -> Iterator[pl.DataFrame]:
+    query = select(*(_t[name] for name in _RECEIPTS)).where(*conditions).order_by(_t.time_us, _t.arrival)
+    with database.snapshot() as connection:
+        result = connection.execute(query, execution_options={"stream_results": not is_sqlite(connection)})
+        while True:
+            rows = result.fetchmany(_BATCH)
+            columns = zip(*rows, strict=True) if rows else [()] * len(_RECEIPTS)
+            yield pl.DataFrame(dict(zip(_RECEIPTS, columns, strict=True)), _RECEIPTS)
+            if len(rows) < _BATCH:
+                result.close()
+                return

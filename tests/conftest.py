@@ -1,0 +1,74 @@
+"""Fixtures for every suite: a throwaway home with the command line, and both databases."""
+
+import io
+import os
+import uuid
+from contextlib import closing, redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from app.store.database import Database
+from app.store.migrate import prepare
+from tests.support.postgres import Postgres, find_binaries
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Result:
+    exit_code: int
+    stdout: str
+    stderr: str
+
+
+@dataclass
+class Shop:
+    folder: Path
+
+    def run(self, *words):
+        from pannier.cli import main
+
+        out, err = io.StringIO(), io.StringIO()
+        with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ended:
+            main([str(word) for word in words])
+        return Result(ended.value.code or 0, out.getvalue(), err.getvalue())
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_real_store():
+    for name in [name for name in os.environ if name.startswith("PANNIER_")]:
+        del os.environ[name]
+
+
+@pytest.fixture
+def shop(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Shop(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not (binaries := find_binaries()):
+        reason = "Postgres's initdb and pg_ctl are not installed"
+        pytest.fail(reason) if os.environ.get("REQUIRE_POSTGRES") else pytest.skip(reason)
+    with Postgres(binaries) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store_url(request, tmp_path):
+    """Of an empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'store.db'}"
+    return request.getfixturevalue("postgres").create_database(f"test_{uuid.uuid4().hex}")
+
+
+@pytest.fixture
+def database(store_url):
+    with closing(Database(store_url)) as opened:
+        prepare(opened, create=True)
+        yield opened
