@@ -1,0 +1,1 @@
+"""The default generator: baskets built one item at a time."""

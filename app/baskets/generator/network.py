@@ -1,0 +1,153 @@
+"""A denoising auto-encoder that is told a basket's size, store and day, and names one missing item.
+
+The softmax has two levels, so that a draw costs about the square root of the catalogue's size. The
+first picks a token: one of the best-sellers, or a group of similar items. The second picks a place in
+that group.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+_COUNT_KNOTS = 12  # at each doubling, so up to baskets of 2,048
+_NEVER = -1e30
+
+
+@dataclass(frozen=True)
+class Shape:
+    items: int
+    best_sellers: int
+    groups: int
+    group_size: int
+    stores: int
+    seasons: int
+    embedding: int
+    width: int
+    blocks: int
+    place_width: int
+
+
+class Occasions(NamedTuple):
+    """What is known of each basket before its items. Each is [baskets]."""
+
+    size: Tensor
+    store: Tensor  # 0 when not given
+    season: Tensor  # a position among the knots of the training period; negative when undated
+
+    def take(self, rows: Tensor | slice) -> "Occasions":
+        return Occasions(self.size[rows], self.store[rows], self.season[rows])
+
+
+class Lines(NamedTuple):
+    """Items of a batch's baskets, with the row of each, ascending."""
+
+    rows: Tensor
+    items: Tensor
+
+    def take(self, which: Tensor) -> "Lines":
+        return Lines(self.rows[which], self.items[which])
+
+
+class BasketNetwork(nn.Module):
+    members: Tensor  # [tokens, group_size] items; -1 where a place is empty
+    token_of: Tensor  # [items]
+    place_of: Tensor  # [items]
+    capacity: Tensor  # [tokens]
+
+    def __init__(self, shape: Shape, dropout: float = 0) -> None:
+        super().__init__()
+        self.shape = shape
+        tokens, width = shape.best_sellers + shape.groups, shape.width
+        self.register_buffer("members", torch.empty(tokens, shape.group_size, dtype=torch.long))
+        self.register_buffer("token_of", torch.empty(shape.items, dtype=torch.long))
+        self.register_buffer("place_of", torch.empty(shape.items, dtype=torch.long))
+        self.register_buffer("capacity", torch.empty(tokens))
+        self.item_vectors = nn.Parameter(torch.zeros(shape.items, shape.embedding))
+        self.store_vectors = nn.Parameter(torch.zeros(shape.stores + 1, width))
+        self.entry = nn.Linear(shape.embedding + 2 * _COUNT_KNOTS + shape.seasons, width)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width))
+            for _ in range(shape.blocks)
+        )
+        self.dropout = nn.Dropout(dropout)
+        self.tokens = nn.Linear(width, tokens)
+        self.narrow = nn.Linear(width, shape.place_width)
+        self.place_vectors = nn.Parameter(torch.zeros(shape.groups, shape.group_size, shape.place_width))
+        self.place_bias = nn.Parameter(torch.zeros(shape.groups, shape.group_size))
+
+    def encode(self, occasions: Occasions, shown: Lines) -> Tensor:
+        """[baskets, width]"""
+        counts = torch.bincount(shown.rows, minlength=len(occasions.size))
+        summed = functional.embedding_bag(
+            shown.items, self.item_vectors, counts.cumsum(0) - counts, mode="sum"
+        )
+        inputs = [
+            self.dropout(summed * counts.clamp(min=1).rsqrt()[:, None]),
+            _hats((counts + 1).log2(), _COUNT_KNOTS),
+            _hats(occasions.size.log2(), _COUNT_KNOTS),
+            _hats(occasions.season, self.shape.seasons),
+        ]
+        hidden: Tensor = self.entry(torch.cat(inputs, 1)) + functional.embedding(
+            occasions.store, self.store_vectors
+        )
+        for block in self.blocks:
+            hidden = hidden + block(hidden)
+        return hidden
+
+    def token_logits(self, hidden: Tensor, shown: Lines) -> Tensor:
+        """[baskets, tokens]. A token whose items are all shown cannot come."""
+        logits: Tensor = self.tokens(hidden)
+        tokens = logits.shape[1]
+        cells, taken = (shown.rows * tokens + self.token_of[shown.items]).unique(return_counts=True)
+        full = cells[taken >= self.capacity[cells % tokens]]
+        return logits.index_put_((full // tokens, full % tokens), logits.new_tensor(_NEVER))
+
+    def place_logits(self, hidden: Tensor, shown: Lines, rows: Tensor, tokens: Tensor) -> Tensor:
+        """[len(rows), group_size], for each row within the group of its token. A shown item cannot come."""
+        baskets, first = len(hidden), self.shape.best_sellers
+        pairs, pair_of = (tokens * baskets + rows).unique(return_inverse=True)
+        present, lane, loads = (pairs // baskets).unique_consecutive(return_inverse=True, return_counts=True)
+        # Rows queue up by group, so that one batched product serves every group.
+        slot = torch.arange(len(pairs), device=pairs.device) - (loads.cumsum(0) - loads)[lane]
+        queues = hidden.new_zeros(len(present), int(loads.max()), self.shape.place_width)
+        queues[lane, slot] = self.narrow(hidden).index_select(0, pairs % baskets)
+        vectors, bias = (
+            table.index_select(0, present - first) for table in (self.place_vectors, self.place_bias)
+        )
+        bias = bias.masked_fill(self.members[present] < 0, _NEVER)
+        products = torch.baddbmm(bias[:, None], queues, vectors.transpose(1, 2))
+        logits = products.flatten(0, 1).index_select(0, lane * queues.shape[1] + slot)
+
+        shown_pairs = self.token_of[shown.items] * baskets + shown.rows
+        nearest = torch.searchsorted(pairs, shown_pairs).clamp(max=len(pairs) - 1)
+        asked = pairs[nearest] == shown_pairs
+        logits.index_put_((nearest[asked], self.place_of[shown.items[asked]]), logits.new_tensor(_NEVER))
+        return logits.index_select(0, pair_of)
+
+    def log_chances(
+        self, occasions: Occasions, shown: Lines, wanted: Lines, within: Tensor | None = None
+    ) -> Tensor:
+        """[len(wanted)]: of each wanted item being the next draw of its row.
+
+        `within` weighs each item's second level, which is not computed where the weight is zero.
+        """
+        hidden = self.encode(occasions, shown)
+        tokens = self.token_of[wanted.items]
+        first = self.token_logits(hidden, shown).log_softmax(1)
+        chances = first.flatten().index_select(0, wanted.rows * first.shape[1] + tokens)
+        within = torch.ones_like(chances) if within is None else within
+        grouped = ((tokens >= self.shape.best_sellers) & (within > 0)).nonzero()[:, 0]
+        if not len(grouped):
+            return chances
+        places = self.place_logits(hidden, shown, wanted.rows[grouped], tokens[grouped])
+        second = -functional.cross_entropy(places, self.place_of[wanted.items[grouped]], reduction="none")
+        return chances.index_add(0, grouped, second * within[grouped])
+
+
+def _hats(positions: Tensor, knots: int) -> Tensor:
+    """[len(positions), knots]: linear interpolation between learned vectors, when followed by a layer."""
+    marks = torch.arange(knots, device=positions.device)
+    return (1 - (positions.clamp(max=knots - 1)[:, None] - marks).abs()).clamp(min=0)

@@ -1,0 +1,157 @@
+"""Draws a size, store and day as the shop had them, then one missing item after another."""
+
+import copy
+from collections.abc import Callable
+from datetime import date, timedelta
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from scipy.special import gammaln, softmax
+from torch import Tensor
+
+from app.arrays import Floats, Ints, offsets
+from app.artifacts.bundle import Bundle
+from app.baskets.generator.network import BasketNetwork, Lines, Occasions, Shape
+from app.errors import BadInput
+
+Sampler = Callable[[int, np.random.Generator], tuple[Ints, Ints]]
+"""Gives the offsets and item codes of that many baskets."""
+
+NO_DAY = -(2**31)
+_WEIGHED = 2048
+"""`containing` weighs this many occasions. With no more than that, its weights are exact."""
+
+
+class Conditions(NamedTuple):
+    containing: Ints = np.zeros(0, np.int32)
+    store: int | None = None
+    since: float | None = None  # ledger days
+    until: float | None = None
+
+
+class Calendar(NamedTuple):
+    """Where the network's season knots lie."""
+
+    first_day: int
+    days_a_season: float
+
+    def occasions(self, table: Ints, device: torch.device) -> Occasions:
+        """From rows of size, store (-1 when not given) and day."""
+        size, store, day = torch.as_tensor(table, dtype=torch.long, device=device).unbind(1)
+        return Occasions(
+            size, store + 1, torch.where(day == NO_DAY, -1, (day - self.first_day) / self.days_a_season)
+        )
+
+
+class SequentialGenerator:
+    def __init__(self, bundle: Bundle) -> None:
+        weights = bundle.parts["network"]
+        self._network = weights.fill(BasketNetwork(Shape(**weights.values)))
+        self._calendar = Calendar(**bundle.values)
+        self._occasions: Ints = bundle.arrays["occasions"]  # [distinct, 3]: size, store, day
+        self._counts: Ints = bundle.arrays["counts"]
+
+    @property
+    def _device(self) -> torch.device:
+        return self._network.members.device
+
+    def on(self, device: torch.device) -> Self:
+        if device.type == self._device.type:
+            return self
+        moved = copy.deepcopy(self)
+        moved._network.to(device)
+        return moved
+
+    def sampler(self, conditions: Conditions, rng: np.random.Generator) -> Sampler:
+        allowed = self._allowed(conditions)
+        table, weights = self._occasions[allowed], self._counts[allowed].astype(np.float64)
+        if len(conditions.containing):
+            table, weights = self._given(conditions.containing, table, weights, rng)
+        return partial(self._sample, table, np.cumsum(weights), conditions.containing)
+
+    def _allowed(self, conditions: Conditions) -> Ints:
+        _, store, day = self._occasions.T
+        allowed = np.ones(len(day), bool) if conditions.store is None else store == conditions.store
+        if conditions.since is None and conditions.until is None:
+            return np.flatnonzero(allowed)
+        allowed &= day != NO_DAY
+        if not allowed.any():
+            raise BadInput("These baskets were trained on orders with no dates. Leave out since and until.")
+        first, last = (
+            date(1970, 1, 1) + timedelta(int(end)) for end in (day[allowed].min(), day[allowed].max())
+        )
+        allowed &= conditions.since is None or day + 1 > conditions.since
+        allowed &= conditions.until is None or day <= conditions.until
+        if not allowed.any():
+            raise BadInput(
+                f"No purchase was trained on between since and until. Choose days from {first} to {last}."
+            )
+        return np.flatnonzero(allowed)
+
+    @torch.inference_mode()
+    def _given(
+        self, required: Ints, table: Ints, weights: Floats, rng: np.random.Generator
+    ) -> tuple[Ints, Floats]:
+        """Bayes' rule over occasions. Merely starting from the required items would favour small baskets."""
+        count = len(required)
+        roomy = table[:, 0] >= min(count, table[:, 0].max())
+        table, weights = table[roomy], weights[roomy]
+        table[:, 0] = table[:, 0].clip(count)
+        if len(table) > _WEIGHED:
+            # Importance sampling, leaning to the large baskets that the required items make likely.
+            lean = table[:, 0].astype(np.float64) ** min(count, 2)
+            marks = np.cumsum(weights * lean)
+            spaced = (np.arange(_WEIGHED) + rng.random()) / _WEIGHED * marks[-1]
+            chosen, repeats = np.unique(np.searchsorted(marks, spaced), return_counts=True)
+            table, weights = table[chosen], repeats / lean[chosen]
+        # They are in a basket of size n if any of its n! / (n - count)! ordered draws begins with them.
+        log_weights = np.log(weights) + gammaln(table[:, 0] + 1) - gammaln(table[:, 0] - count + 1)
+        occasions = self._calendar.occasions(table, self._device)
+        items = torch.as_tensor(required, dtype=torch.long, device=self._device).expand(len(table), count)
+        for step in range(count):
+            shown, wanted = _lines(items[:, :step]), _lines(items[:, step : step + 1])
+            log_weights += self._network.log_chances(occasions, shown, wanted).cpu().numpy()
+        return table, softmax(log_weights)
+
+    @torch.inference_mode()
+    def _sample(
+        self, table: Ints, marks: Floats, required: Ints, count: int, rng: np.random.Generator
+    ) -> tuple[Ints, Ints]:
+        drawn = table[np.searchsorted(marks, rng.random(count) * marks[-1])]
+        # Largest first, so that the baskets still being filled are always the first rows.
+        order = np.argsort(-drawn[:, 0], kind="stable")
+        sizes = drawn[order, 0]
+        occasions = self._calendar.occasions(drawn[order], self._device)
+        chosen = torch.full((count, int(sizes[0])), -1, device=self._device)
+        chosen[:, : len(required)] = torch.as_tensor(required)
+        for step in range(len(required), int(sizes[0])):
+            rows = slice(int(np.count_nonzero(sizes > step)))
+            luck = torch.as_tensor(rng.random((2, rows.stop), np.float32), device=self._device)
+            chosen[rows, step] = self._next_items(occasions.take(rows), _lines(chosen[rows, :step]), luck)
+        baskets = chosen.cpu().numpy()[np.argsort(order)]
+        return offsets(drawn[:, 0]), baskets[baskets >= 0]
+
+    def _next_items(self, occasions: Occasions, shown: Lines, luck: Tensor) -> Tensor:
+        network = self._network
+        hidden = network.encode(occasions, shown)
+        tokens = _pick(network.token_logits(hidden, shown), luck[0])
+        places = torch.zeros_like(tokens)
+        grouped = (tokens >= network.shape.best_sellers).nonzero()[:, 0]
+        if len(grouped):
+            places[grouped] = _pick(
+                network.place_logits(hidden, shown, grouped, tokens[grouped]), luck[1, grouped]
+            )
+        return network.members[tokens, places]
+
+
+def _lines(items: Tensor) -> Lines:
+    rows = torch.arange(len(items), device=items.device)[:, None].expand_as(items)
+    return Lines(rows.flatten(), items.flatten())
+
+
+def _pick(logits: Tensor, luck: Tensor) -> Tensor:
+    # 1 - luck is never zero, so the first mark that reaches it belongs to a choice with some chance.
+    marks = logits.softmax(1).cumsum_(1)
+    return torch.searchsorted(marks, (1 - luck[:, None]) * marks[:, -1:])[:, 0]

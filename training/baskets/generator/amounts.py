@@ -1,0 +1,31 @@
+"""Sums up the quantities and prices at which each item sold."""
+
+import numpy as np
+
+from app.arrays import Floats, offsets
+from app.artifacts.bundle import Bundle
+from app.baskets.generator.amounts import NO_PRICE
+from app.ledger import Sales
+
+_QUANTILES = 32
+
+
+def fit_amounts(sales: Sales) -> Bundle:
+    items = sales.ledger.items
+    prices = np.nan_to_num(sales.prices, nan=NO_PRICE)
+    order = np.lexsort((prices, sales.quantities, items))
+    sold = np.bincount(items, minlength=len(sales.items))
+    kept = np.minimum(sold, _QUANTILES)
+    starts = offsets(kept)
+    owner = np.repeat(np.arange(len(kept)), kept)
+    middle = (np.arange(starts[-1]) - starts[owner] + 0.5) / kept[owner]
+    at = order[offsets(sold)[owner] + (middle * sold[owner]).astype(np.int64)]
+    return Bundle(
+        {"starts": starts, "quantities": _as_typed(sales.quantities[at]), "prices": _as_typed(prices[at])}
+    )
+
+
+def _as_typed(values: Floats) -> Floats:
+    """Widened through its shortest text, a float32 2.55 stays 2.55."""
+    distinct, at = np.unique(values, return_inverse=True)
+    return distinct.astype(str).astype(np.float64)[at]

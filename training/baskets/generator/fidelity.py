@@ -1,0 +1,138 @@
+"""How closely generated baskets resemble held-out real ones, and whether they copy the training set."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.stats import ks_2samp
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import cross_val_predict
+from sklearn.utils.extmath import randomized_svd
+
+from app.arrays import Floats, Ints, offsets
+from app.baskets.generator.sequential import Sampler
+
+_PAIRED_ITEMS = 100
+_COPY_SIZE = 5
+"""Smaller baskets recur by chance, and say little about anyone."""
+_COPY_OVERLAP = 0.8
+_FEWEST_TO_DETECT = 100
+_SIZE_EDGES = (1, 2, 3, 4, 6, 9, 13, 20, 30, 50, 100)
+
+
+class Judge:
+    def __init__(self, seen: sp.csr_array, held: sp.csr_array, rng: np.random.Generator) -> None:
+        self._seen, self._held, self._rng = seen, held, rng
+        self._sold = seen.sum(0)
+        self._top = np.argsort(-self._sold, kind="stable")[:_PAIRED_ITEMS]
+        self._by_item = seen.T.tocsr()
+        self._tastes = randomized_svd(self._some(50_000), min(32, *seen.shape), n_iter=3, random_state=0)[2].T
+
+    def report(self, sample: Sampler) -> dict[str, Any]:
+        """The generator between its two yardsticks: real training baskets and independent items."""
+        count = self._held.shape[0]
+        generated = self.matrix(*sample(count, self._rng))
+        return {
+            "held_out_baskets": count,
+            "held_out": self.profile(self._held),
+            "generated": self.compare(generated) | self.profile(generated),
+            "training_baskets": self.compare(self._some(count)),
+            "independent_items": self.compare(self.independent(count)),
+            "size_bins": list(_SIZE_EDGES),
+            "top_items": self._top[:20].tolist(),
+        }
+
+    def matrix(self, starts: Ints, items: Ints) -> sp.csr_array:
+        return sp.csr_array(
+            (np.ones(len(items), np.float32), items, starts), (len(starts) - 1, len(self._sold))
+        )
+
+    def independent(self, count: int) -> sp.csr_array:
+        """Real sizes, filled with items by their sales alone."""
+        starts = offsets(_sizes(self._some(count)))
+        baskets = self.matrix(starts, self._rng.choice(self._seen.indices, starts[-1]))
+        baskets.sum_duplicates()
+        return baskets.sign()
+
+    def compare(self, baskets: sp.csr_array) -> dict[str, float | None]:
+        return {
+            "detector_auc": self._detect(baskets),
+            "size_ks": float(ks_2samp(_sizes(self._held), _sizes(baskets), method="asymp").statistic),
+            "item_correlation": _correlation(self._held.sum(0), baskets.sum(0)),
+            "pair_correlation": _correlation(self._pairs(self._held), self._pairs(baskets)),
+        }
+
+    def profile(self, baskets: sp.csr_array) -> dict[str, Any]:
+        sizes = _sizes(baskets)
+        return {
+            "mean_size": float(sizes.mean()),
+            "near_copies": self._near_copies(baskets),
+            "size_shares": (np.histogram(sizes, [*_SIZE_EDGES, np.inf])[0] / len(sizes)).round(4).tolist(),
+            "top_item_shares": baskets[:, self._top[:20]].mean(0).astype(float).round(4).tolist(),
+        }
+
+    def _some(self, count: int) -> sp.csr_array:
+        return self._seen[self._rng.permutation(self._seen.shape[0])[:count]]
+
+    def _detect(self, baskets: sp.csr_array) -> float | None:
+        """The AUC of boosted trees that try to tell these from the held-out ones; 0.5 is a coin toss."""
+        if min(baskets.shape[0], self._held.shape[0]) < _FEWEST_TO_DETECT:
+            return None
+        both = sp.vstack([self._held, baskets], "csr")
+        sizes = _sizes(both)
+        traits = np.column_stack(
+            [both @ self._tastes / np.sqrt(sizes)[:, None], sizes, both @ np.log1p(self._sold) / sizes]
+        )
+        made = np.arange(len(sizes)) >= self._held.shape[0]
+        trees = HistGradientBoostingClassifier(
+            max_iter=50, max_leaf_nodes=15, early_stopping=False, random_state=0
+        )
+        return float(
+            roc_auc_score(made, cross_val_predict(trees, traits, made, cv=2, method="decision_function"))
+        )
+
+    def _pairs(self, baskets: sp.csr_array) -> Floats:
+        """The correlation of each two best-sellers."""
+        top = baskets[:, self._top].astype(np.float64)
+        share = top.mean(0)
+        spread = np.sqrt(np.clip(share * (1 - share), 1e-12, None))
+        covariance = (top.T @ top).toarray() / top.shape[0] - np.outer(share, share)
+        return np.asarray(covariance / np.outer(spread, spread))[np.triu_indices(len(share), 1)]
+
+    def _near_copies(self, baskets: sp.csr_array) -> float | None:
+        """The share of large baskets whose Jaccard overlap with some training basket is 0.8 or more."""
+        large = baskets[_sizes(baskets) >= _COPY_SIZE][:1_000]
+        seen_sizes, copies = _sizes(self._seen), []
+        for row, size in enumerate(_sizes(large)):
+            shared = np.bincount(
+                self._by_item[large.indices[large.indptr[row] : large.indptr[row + 1]]].indices, minlength=1
+            )
+            close = np.flatnonzero(shared >= _COPY_OVERLAP * size - 1e-9)
+            copies.append((shared[close] / (size + seen_sizes[close] - shared[close]) >= _COPY_OVERLAP).any())
+        return float(np.mean(copies)) if copies else None
+
+
+def summarize(metrics: dict[str, Any]) -> list[str]:
+    generated, held = metrics["generated"], metrics["held_out"]
+    if generated["detector_auc"] is None:
+        return ["There are too few orders to judge the synthetic baskets."]
+    said = (
+        f"A detector tells synthetic baskets from real ones with AUC {generated['detector_auc']:.2f} "
+        f"(0.50 is a coin toss; independent items give {metrics['independent_items']['detector_auc']:.2f})."
+    )
+    if generated["near_copies"] is None or held["near_copies"] is None:
+        return [said]
+    return [
+        said,
+        f"{generated['near_copies']:.1%} of them nearly copy a training basket; "
+        f"so do {held['near_copies']:.1%} of unseen real ones.",
+    ]
+
+
+def _sizes(baskets: sp.csr_array) -> Ints:
+    return np.diff(baskets.indptr)
+
+
+def _correlation(first: Floats, second: Floats) -> float | None:
+    return float(np.corrcoef(first, second)[0, 1]) if np.ptp(first) and np.ptp(second) else None
