@@ -1,0 +1,29 @@
+"""What is missing from this cart."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Request, Response
+
+from app.api.common import Batch, examples, reply, reply_to_batch, service
+from app.api.schemas import Recommendations, Results
+from app.serving.recommend import Cart
+
+router = APIRouter(tags=["Recommendations"])
+_ONE = examples(
+    a_cart={"items": ["flour", "eggs"], "k": 5},
+    a_known_shopper={"items": ["spaghetti"], "shopper_id": "c17", "explain": True},
+    buy_again={"items": [], "shopper_id": "c17", "bought_before": True},
+)
+_MANY = examples(two_carts={"requests": [{"items": ["flour"]}, {"items": ["spaghetti"], "k": 3}]})
+
+
+@router.post("/recommend", response_model=Recommendations)
+async def recommend(request: Request, cart: Annotated[Cart, _ONE]) -> Response:
+    """The items likeliest to end up in this purchase, highest first. Never one of the cart."""
+    return reply(await service(request).recommend(cart))
+
+
+@router.post("/recommend/batch", response_model=Results[Recommendations])
+async def recommend_batch(request: Request, batch: Annotated[Batch[Cart], _MANY]) -> Response:
+    """Up to 1,000 carts, answered in order from one version."""
+    return await reply_to_batch(batch, service(request).recommend_all)

@@ -1,0 +1,143 @@
+"""The replies, as OpenAPI shows them. Requests are defined beside the code that serves them."""
+
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.api.problems import Problem
+from app.serving.receipts import Line
+
+Result = TypeVar("Result")
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Reason(Reply):
+    item: str
+    name: str | None
+    source: Literal["cart", "history"]
+
+
+class Recommendation(Reply):
+    item: str = Field(examples=["sugar"])
+    probability: float = Field(
+        ge=0, le=1, examples=[0.31], description="That the item ends up in this purchase."
+    )
+    name: str | None = Field(examples=["Sugar 1 kg"])
+    because: list[Reason] | None = Field(None, description="With `explain`; strongest first.")
+
+
+class Recommendations(Reply):
+    recommendations: list[Recommendation]
+    unknown_items: list[str] = Field(examples=[[]])
+    basis: Literal["basket", "shopper", "basket+shopper", "popular"]
+    model_version: str
+
+
+class Effect(Reply):
+    feature: str
+    value: float | str | bool | None
+    effect: float = Field(description="The probability, less what it would be with a typical value.")
+
+
+class Propensity(Reply):
+    probability: float = Field(ge=0, le=1, examples=[0.42])
+    cluster: int = Field(description="One of this version's segments in `GET /models`.")
+    horizon_days: int | None = Field(None, examples=[30])
+    as_of: str | None = Field(None, examples=["2026-06-30T18:40:00Z"])
+    model: str = Field(examples=["shoppers"])
+    model_version: str
+    because: list[Effect] | None = Field(None, description="With `explain`; largest first.")
+
+
+class Failed(Reply):
+    error: Problem
+
+
+class Results(Reply, Generic[Result]):
+    results: list[Result | Failed]
+
+
+class SyntheticBaskets(Reply):
+    baskets: list[list[str]] = Field(examples=[[["flour", "eggs", "milk"]]])
+    seed: int
+    method: Literal["sequential", "chain"]
+    model_version: str
+
+
+class Posted(Reply):
+    new: int
+    unchanged: int
+    replaced: int
+
+
+class StoredTransaction(Reply):
+    transaction_id: str
+    shopper_id: str | None
+    time: str | None
+    store: str | None
+    cancelled: bool
+    items: list[Line]
+
+
+class CatalogueItem(Reply):
+    item: str
+    name: str | None
+    category: str | None
+    price: float | None
+    available: bool
+    recommendable: bool
+
+
+class Items(Reply):
+    items: list[CatalogueItem]
+    total: int = Field(description="Of all matches, beyond `limit` too.")
+
+
+class Merged(Reply):
+    merged: int
+
+
+class Version(Reply):
+    model: str
+    kind: Literal["baskets", "shoppers", "table"]
+    version: str
+    active: bool
+    recipe: Literal["default", "paper"]
+    created: str
+    pannier: str = Field(description="The release that trained it.")
+    device: str
+    train_seconds: float
+    seed: int
+    config: dict[str, Any]
+    data: dict[str, Any]
+    summary: list[str]
+    metrics: dict[str, Any] = Field(description="Held-out figures beside their baselines.")
+
+
+class Versions(Reply):
+    versions: list[Version]
+
+
+class Model(Reply):
+    model: str
+    kind: Literal["baskets", "shoppers", "table"]
+    active_version: str | None
+    serving_version: str | None = Field(description="What this replica has loaded.")
+    error: str | None = Field(description="Why the active version is not loaded.")
+    active: Version | None
+
+
+class Models(Reply):
+    models: list[Model]
+
+
+class Health(Reply):
+    status: Literal["ok"]
+
+
+class Readiness(Reply):
+    status: Literal["ready"]
+    models: dict[str, str] = Field(description="The version that each model serves.")

@@ -1,0 +1,76 @@
+"""The application factory."""
+
+import gc
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+import torch
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+
+from app.api import health, items, models, problems, propensity, recommend, synthetic, transactions
+from app.api.guard import Guard
+from app.serving.service import Service
+from app.settings import Settings, load_settings
+
+_DESCRIPTION = """What is missing from this cart, how likely this shopper is to buy, and synthetic baskets.
+
+The examples fit the simulated shop of `pannier demo`. Errors are RFC 9457 problem documents."""
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    settings = settings or load_settings()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
+        # A request's matrices are too small to share out; more cores are used through more workers.
+        torch.set_num_threads(1)
+        service = Service(settings)
+        try:
+            service.start()
+            gc.freeze()  # or each full collection would pause every request to walk the libraries
+            yield {"service": service}
+        finally:
+            service.stop()
+
+    api = FastAPIOffline(
+        title="Pannier",
+        version=version("pannier"),
+        description=_DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,
+        responses=problems.RESPONSES,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for resource in (recommend, propensity, synthetic, transactions, items, models, health):
+        api.include_router(resource.router)
+    api.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    _document_keys(api)
+    problems.handle_failures(api)
+    key = settings.api_key.get_secret_value() if settings.api_key else None
+    api.add_middleware(Guard, key=key)
+    if settings.cors_origins:
+        api.add_middleware(
+            CORSMiddleware, allow_origins=settings.cors_origins, allow_methods=["*"], allow_headers=["*"]
+        )
+    return api
+
+
+def _document_keys(api: FastAPI) -> None:
+    """The guard checks keys before any route, so FastAPI does not know of them."""
+    describe = api.openapi
+
+    def with_keys() -> dict[str, Any]:
+        document = describe()
+        document["components"]["securitySchemes"] = {
+            "key": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
+            "bearer": {"type": "http", "scheme": "bearer"},
+        }
+        document["security"] = [{"key": []}, {"bearer": []}, {}]
+        return document
+
+    api.openapi = with_keys  # type: ignore[method-assign]

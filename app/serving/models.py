@@ -1,0 +1,115 @@
+"""Loaded versions. Each is immutable, so a request that holds one sees it from start to end."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from app.arrays import Floats
+from app.artifacts.bundle import Bundle
+from app.artifacts.folder import Artifacts
+from app.baskets.generator.amounts import Amounts
+from app.baskets.generator.sequential import SequentialGenerator
+from app.baskets.paper.chain import ChainGenerator
+from app.baskets.paper.recommender import PaperRecommender
+from app.baskets.query import Query, Recommender
+from app.baskets.recommender.scorer import DefaultRecommender
+from app.baskets.shelf import Shelf
+from app.catalogue import UNLISTED, Catalogue
+from app.errors import Unavailable
+from app.ledger import Histories, Ledger
+from app.plan import BASKETS, SHOPPERS
+from app.propensity.shoppers import ShopperScorer
+from app.propensity.tables import TableScorer
+
+_PROBE_DAY = 20_000.0
+
+
+@dataclass(frozen=True)
+class BasketsModel:
+    version: str
+    bundle: Bundle
+    shelf: Shelf
+    recommender: Recommender
+    generator: SequentialGenerator | ChainGenerator
+    amounts: Amounts
+
+    @property
+    def stores(self) -> list[str]:
+        return list(self.bundle.values["stores"])
+
+    def restocked(self, catalogue: Catalogue) -> Self:
+        shelf, recommender = _stock(self.bundle, catalogue)
+        return replace(self, shelf=shelf, recommender=recommender)
+
+
+@dataclass(frozen=True)
+class ShoppersModel:
+    name: str
+    version: str
+    scorer: ShopperScorer
+    code: dict[str, int]
+
+
+@dataclass(frozen=True)
+class TableModel:
+    name: str
+    version: str
+    scorer: TableScorer
+
+
+Model = BasketsModel | ShoppersModel | TableModel
+
+
+def load_model(artifacts: Artifacts, name: str, version: str, catalogue: Catalogue) -> Model:
+    """Load a version and try it out, which also compiles its loops before a shopper has to wait for them."""
+    bundle, manifest = artifacts.load(name, version)
+    model = _build(name, version, manifest["kind"], bundle, catalogue)
+    if not (_finite(bundle) and np.isfinite(_probe(model)).all()):
+        raise Unavailable(
+            f"Version {version} of {name!r} holds or gives numbers that are not finite. "
+            "Train again, with a lower learning rate if you had raised it."
+        )
+    return model
+
+
+def _build(name: str, version: str, kind: str, bundle: Bundle, catalogue: Catalogue) -> Model:
+    if kind == BASKETS:
+        parts = bundle.parts
+        generator = (
+            ChainGenerator(parts["paper"]) if "paper" in parts else SequentialGenerator(parts["generator"])
+        )
+        return BasketsModel(version, bundle, *_stock(bundle, catalogue), generator, Amounts(parts["amounts"]))
+    if kind == SHOPPERS:
+        scorer = ShopperScorer(bundle)
+        return ShoppersModel(name, version, scorer, {item: code for code, item in enumerate(scorer.items)})
+    return TableModel(name, version, TableScorer(bundle))
+
+
+def _stock(bundle: Bundle, catalogue: Catalogue) -> tuple[Shelf, Recommender]:
+    # Of an item with neither sales in training nor a word in the catalogue, nothing can be said.
+    described = {item: entry for item, entry in catalogue.items() if entry != UNLISTED}
+    shelf = Shelf(bundle.values["items"], described)
+    if "paper" in bundle.parts:
+        return shelf, PaperRecommender(bundle.parts["paper"], shelf)
+    return shelf, DefaultRecommender(bundle.parts["recommender"], shelf)
+
+
+def _finite(bundle: Bundle) -> bool:
+    return all(np.isfinite(array).all() for array in bundle.arrays.values()) and all(
+        map(_finite, bundle.parts.values())
+    )
+
+
+def _probe(model: Model) -> Floats:
+    if isinstance(model, TableModel):
+        return model.scorer.score_rows([dict.fromkeys(model.scorer.features)], explain=True).probabilities
+    nothing, first, one = np.zeros(0, np.int32), np.zeros(1, np.int32), np.ones(1)
+    bounds = np.arange(2, dtype=np.int64)
+    item = first if isinstance(model, BasketsModel) or model.code else first - 1
+    history = Histories(Ledger(one * _PROBE_DAY, first, first - 1, one, one - 1, one, bounds, item), bounds)
+    if isinstance(model, ShoppersModel):
+        return model.scorer.score(history, one * _PROBE_DAY, explain=True).probabilities
+    queries = [Query(nothing, 10, nothing), Query(first, 10, nothing, shopper=0, explain=True)]
+    rankings = model.recommender.recommend(queries, history, _PROBE_DAY)
+    return np.concatenate([ranking.probabilities for ranking in rankings])

@@ -1,0 +1,114 @@
+"""Synthetic baskets in fixed chunks, so that a seed gives the same ones however the work is paced."""
+
+import secrets
+from collections.abc import Iterator
+from functools import partial
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+import torch
+from pydantic import Field
+
+from app.arrays import Ints
+from app.baskets.generator.sequential import Conditions, Sampler
+from app.baskets.paper.chain import ChainGenerator
+from app.devices import CPU
+from app.errors import BadInput
+from app.fields import Document, Id, Seed, Time
+from app.lines import SYNTHETIC_PREFIX
+from app.progress import Progress
+from app.serving.models import BasketsModel
+from app.times import as_days, parse_time
+
+_CHAIN_CHUNK = 512
+_SEQUENTIAL_CHUNK = 2048
+
+
+class Wish(Document):
+    seed: Seed | None = Field(None, description="Drawn afresh and echoed unless given.")
+    containing: list[Id] = Field([], max_length=50, description="Every basket holds all of these.")
+    store: Id | None = Field(None, description="Baskets like this store's.")
+    since: Time | None = Field(None, description="Baskets like those from this day on.")
+    until: Time | None = Field(None, description="Baskets like those up to and including this day.")
+    steps: int | None = Field(
+        None, ge=1, le=1_000, description="Of the chain, for a version of the paper recipe."
+    )
+
+
+class Generation:
+    def __init__(
+        self, model: BasketsModel, wish: Wish, timezone: ZoneInfo, device: torch.device = CPU
+    ) -> None:
+        self._model, self._store = model, wish.store
+        # A fresh seed stays below 2**53, so that JavaScript can send it back unharmed.
+        self.seed = secrets.randbits(48) if wish.seed is None else wish.seed
+        containing = _required(model, wish.containing)
+        self._sample: Sampler
+        if isinstance(model.generator, ChainGenerator):
+            if (wish.store, wish.since, wish.until) != (None, None, None):
+                raise BadInput("The paper's chain takes no store, since or until. Train the default recipe.")
+            self.method, self._chunk = "chain", _CHAIN_CHUNK
+            self._sample = partial(model.generator.generate, containing=containing, steps=wish.steps)
+        else:
+            if wish.steps is not None:
+                raise BadInput("Only a version of the paper recipe takes steps. Leave it out.")
+            self.method, self._chunk = "sequential", _SEQUENTIAL_CHUNK
+            conditions = Conditions(containing, _store(model, wish.store), *_span(wish, timezone))
+            self._sample = model.generator.on(device).sampler(
+                conditions, np.random.default_rng([self.seed, 0])
+            )
+
+    def chunks(self, count: int) -> Iterator[tuple[Ints, Ints]]:
+        """Each is the offsets and item codes of some baskets."""
+        for number, start in enumerate(range(0, count, self._chunk)):
+            yield self._sample(min(self._chunk, count - start), np.random.default_rng([self.seed, 1, number]))
+
+    def lines(self, count: int, with_quantities: bool, progress: Progress) -> Iterator[pl.DataFrame]:
+        """A row per basket and item. The ids hold the seed, so that two runs can share a store."""
+        items, done = pl.Series(self._model.shelf.items), 0
+        rng = np.random.default_rng([self.seed, 2])
+        for starts, codes in self.chunks(count):
+            numbers = np.repeat(np.arange(1, len(starts)) + done, np.diff(starts))
+            rows = pl.DataFrame({"number": numbers, "item": items[codes]}).select(
+                pl.format(f"{SYNTHETIC_PREFIX}{self.seed}-{{}}", "number").alias("transaction_id"),
+                *([pl.lit(self._store).alias("store")] if self._store else []),
+                "item",
+            )
+            if with_quantities:
+                quantity, price = (
+                    pl.Series(drawn, nan_to_null=True) for drawn in self._model.amounts.draw(codes, rng)
+                )
+                rows = rows.with_columns(quantity=quantity, price=price)
+            yield rows
+            done += len(starts) - 1
+            progress("Generating", done, count)
+
+
+def _required(model: BasketsModel, items: list[str]) -> Ints:
+    shelf = model.shelf
+    if unknown := [
+        item for item in items if shelf.code.get(item, shelf.trained_count) >= shelf.trained_count
+    ]:
+        raise BadInput(
+            f"containing: this version saw no purchase of {', '.join(map(repr, unknown))}. "
+            "Check the ids, or train again on orders that hold them."
+        )
+    return shelf.codes(items)
+
+
+def _store(model: BasketsModel, store: str | None) -> int | None:
+    if store is None:
+        return None
+    stores = model.stores
+    if store not in stores:
+        known = (
+            f"Choose among {', '.join(stores[:20])}." if stores else "Its orders named none; leave it out."
+        )
+        raise BadInput(f"store: this version was not trained on {store!r}. {known}")
+    return stores.index(store)
+
+
+def _span(wish: Wish, timezone: ZoneInfo) -> Iterator[float | None]:
+    for text, end in ((wish.since, False), (wish.until, True)):
+        yield None if text is None else float(as_days(np.array(parse_time(text, timezone, end_of_day=end))))

@@ -1,0 +1,64 @@
+"""`pannier generate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.errors import BadInput, describe_faults
+from pannier.commands.training_options import Device
+from pannier.terminal import JsonFlag, open_store, print_json, progress_bars, say
+
+
+def generate(
+    out: Annotated[Path, typer.Argument(help="A .csv, .parquet or .jsonl file.")],
+    count: Annotated[int, typer.Option(min=1, help="How many baskets.")],
+    seed: Annotated[int | None, typer.Option(help="Drawn afresh and printed unless given.")] = None,
+    containing: Annotated[
+        list[str] | None, typer.Option(metavar="ITEM", help="Every basket holds this item; repeatable.")
+    ] = None,
+    store: Annotated[str | None, typer.Option(help="Baskets like this store's.")] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Baskets like those from this day on.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Baskets like those up to this day.")
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(help="Of the chain, for a version of the paper recipe.")
+    ] = None,
+    with_quantities: Annotated[
+        bool, typer.Option("--with-quantities", help="Add quantities and prices.")
+    ] = False,
+    device: Device = "auto",
+    as_json: JsonFlag = False,
+) -> None:
+    """Write synthetic baskets, a row per basket and item, in constant memory."""
+    from pydantic import ValidationError
+
+    from app.artifacts.folder import Artifacts
+    from app.devices import choose_device
+    from app.output import write_frames
+    from app.serving.registry import Registry
+    from app.serving.synthetic import Generation, Wish
+    from app.settings import load_settings
+
+    try:
+        wish = Wish(
+            seed=seed, containing=containing or [], store=store, since=since, until=until, steps=steps
+        )
+    except ValidationError as invalid:
+        raise BadInput(f"An option is wrong. {describe_faults(invalid.errors())}") from None
+    settings = load_settings()
+    with open_store(settings, create=False) as database:
+        registry = Registry(database, Artifacts(settings.artifacts_location))
+        registry.refresh("baskets")
+    model = registry.live.baskets()
+    generation = Generation(model, wish, settings.timezone, choose_device(device))
+    with progress_bars() as progress:
+        lines = write_frames(out, generation.lines(count, with_quantities, progress))
+    if as_json:
+        made = {"baskets": count, "lines": lines, "seed": generation.seed, "method": generation.method}
+        print_json({"file": out, **made, "model_version": model.version})
+    else:
+        say(f"Wrote {count:,} synthetic baskets to {out} (version {model.version}, seed {generation.seed}).")

@@ -1,0 +1,95 @@
+"""`pannier score`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.errors import BadInput, NotFound
+from pannier.commands.file_options import Encoding, Sheet
+from pannier.terminal import JsonFlag, note, open_store, print_json, progress_bars, say
+
+if TYPE_CHECKING:
+    from app.store.database import Database
+
+
+def score(
+    out: Annotated[Path, typer.Argument(help="A .csv, .parquet or .jsonl file.")],
+    model: Annotated[str, typer.Option(help="The propensity model.")] = "shoppers",
+    recommend: Annotated[
+        int | None,
+        typer.Option(metavar="K", min=1, max=1000, help="Add each shopper's K likeliest next items."),
+    ] = None,
+    as_of: Annotated[str | None, typer.Option(metavar="TIME", help="Instead of the shop's clock.")] = None,
+    given: Annotated[
+        Path | None,
+        typer.Option("--input", metavar="FILE", help="These shoppers, or the rows of this table."),
+    ] = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write every shopper's propensity as a campaign list, or score the rows of a table."""
+    import polars as pl
+
+    from app.artifacts.folder import Artifacts
+    from app.intake.options import FileOptions
+    from app.intake.tables import read_shopper_ids, read_table
+    from app.output import write_frames
+    from app.serving.campaign import campaign_list, scored_table, with_next_items
+    from app.serving.models import TableModel
+    from app.serving.registry import Registry
+    from app.settings import load_settings
+    from app.times import parse_time
+
+    settings, options = load_settings(), FileOptions(encoding=encoding, sheet=sheet)
+    as_of_us = parse_time(as_of, settings.timezone) if as_of else None
+    with open_store(settings, create=False) as database, progress_bars() as progress:
+        registry = Registry(database, Artifacts(settings.artifacts_location))
+        registry.refresh(model, *(["baskets"] if recommend else []))
+        live = registry.live
+        # A shop with too short a history for propensity can still have each shopper's next items.
+        unscored = recommend and model == "shoppers" and model not in live.pointers
+        scorer = None if unscored else live.propensity(model)
+
+        def frames() -> Iterator[pl.DataFrame]:
+            if isinstance(scorer, TableModel):
+                if not given or recommend or as_of:
+                    raise BadInput(
+                        f"Model {model!r} scores a table. Give --input FILE, and no --recommend or --as-of."
+                    )
+                yield scored_table(scorer, read_table(given, options))
+                return
+            shoppers = _shoppers(database, read_shopper_ids(given, options) if given else None)
+            if scorer:
+                rows = campaign_list(scorer, database, shoppers, as_of_us, progress)
+            else:
+                note("There is no shoppers model, so the list has no propensity.")
+                rows = pl.DataFrame({"shopper_id": shoppers})
+            if recommend:
+                yield from with_next_items(rows, live.baskets(), database, recommend, as_of_us, progress)
+            else:
+                yield rows
+
+        count = write_frames(out, frames())
+    if as_json:
+        print_json(
+            {"file": out, "rows": count, "models": {name: m.version for name, m in live.models.items()}}
+        )
+    else:
+        say(f"Wrote {count:,} rows to {out}.")
+
+
+def _shoppers(database: "Database", wanted: list[str] | None) -> list[str]:
+    from app.store.histories import known_shoppers
+
+    known = known_shoppers(database, wanted)
+    if not known:
+        which = (
+            "No stored transaction has a shopper" if wanted is None else "None of these shoppers is stored"
+        )
+        raise NotFound(f"{which}. Import orders with their shopper ids first.")
+    if unknown := len(set(wanted or ()).difference(known)):
+        note(f"Left out {unknown:,} of the given shoppers, who have no stored transaction.")
+    return known

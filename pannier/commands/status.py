@@ -1,0 +1,26 @@
+"""`pannier status`."""
+
+from pannier.terminal import JsonFlag, open_store, print_json, say
+
+
+def status(as_json: JsonFlag = False) -> None:
+    """Show what is stored, the shop's clock and the active versions."""
+    from app.settings import load_settings
+    from app.store.reading import read_totals
+    from app.store.versions import read_pointers
+    from app.times import iso
+
+    with open_store(load_settings(), create=False) as database:
+        counts = read_totals(database)._asdict()
+        active = {model: pointer.active_version for model, pointer in read_pointers(database).items()}
+    clock = iso(counts.pop("clock_us"))
+    if as_json:
+        print_json({"store": str(database), **counts, "clock": clock, "models": active})
+        return
+    for name, count in counts.items():
+        say(f"{name.capitalize():<14}{count:,}")
+    say(f"{'Clock':<14}{clock or 'none: no transaction has a time'}")
+    for model, version in active.items():
+        say(f"{'Model':<14}{model}, {f'version {version}' if version else 'no active version'}")
+    if not active:
+        say(f"{'Models':<14}none yet: run `pannier train`")

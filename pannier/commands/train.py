@@ -1,0 +1,115 @@
+"""`pannier train` and `pannier train-table`."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.errors import NotEnoughData
+from pannier.commands.file_options import Encoding, Sheet
+from pannier.commands.training_options import (
+    Activate,
+    ConfigFile,
+    Device,
+    HorizonDays,
+    Only,
+    Recipe,
+    Seed,
+    make_plan,
+)
+from pannier.terminal import JsonFlag, open_store, print_json, progress_bars, say
+
+if TYPE_CHECKING:
+    from training.publishing import Outcome
+
+
+def train(
+    only: Only = None,
+    horizon_days: HorizonDays = 30,
+    name: Annotated[str | None, typer.Option(help="Train a further shoppers model under this name.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="Use transactions from then on.")] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Use transactions up to and including then.")
+    ] = None,
+    recipe: Recipe = "default",
+    device: Device = "auto",
+    seed: Seed = 0,
+    config: ConfigFile = None,
+    activate: Activate = True,
+    as_json: JsonFlag = False,
+) -> None:
+    """Fit, evaluate and publish every model that the stored orders allow."""
+    from app.settings import load_settings
+
+    span = {"since": since, "until": until, "horizon_days": horizon_days}
+    plan = make_plan(
+        config, only=only, name=name, recipe=recipe, device=device, seed=seed, activate=activate, **span
+    )
+    settings = load_settings()
+    with open_store(settings, create=False) as database, progress_bars() as progress:
+        progress("Starting", 0, 0)
+        from app.artifacts.folder import Artifacts
+        from training.job import Job
+
+        job = Job(database, Artifacts(settings.artifacts_location), plan, progress)
+        report(job.from_store(settings.timezone), as_json)
+
+
+def train_table(
+    file: Annotated[Path, typer.Argument(help="A table with one row per case.", allow_dash=True)],
+    label: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
+    name: Annotated[str, typer.Option(help="The model's name in requests.")],
+    positive: Annotated[
+        str | None,
+        typer.Option(metavar="VALUE", help="The label's value to predict, unless it is true, yes or 1."),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out; repeatable.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Use a column that seems to give the label away."),
+    ] = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    recipe: Recipe = "default",
+    device: Device = "auto",
+    seed: Seed = 0,
+    config: ConfigFile = None,
+    activate: Activate = True,
+    as_json: JsonFlag = False,
+) -> None:
+    """Fit a propensity model on a labelled table."""
+    from app.intake.options import FileOptions
+    from app.intake.tables import read_table
+    from app.settings import load_settings
+
+    plan = make_plan(config, name=name, recipe=recipe, device=device, seed=seed, activate=activate)
+    settings = load_settings()
+    columns = read_table(file, FileOptions(encoding=encoding, sheet=sheet))
+    with open_store(settings, create=True) as database, progress_bars() as progress:
+        progress("Starting", 0, 0)
+        from app.artifacts.folder import Artifacts
+        from training.job import Job
+
+        job = Job(database, Artifacts(settings.artifacts_location), plan, progress)
+        report([job.from_table(name, columns, label, positive, ignore or [], keep or [])], as_json)
+
+
+def report(outcomes: Iterable["Outcome"], as_json: bool) -> None:
+    """Tell each outcome as it comes."""
+    told = []
+    for outcome in outcomes:
+        told.append(outcome)
+        if as_json:
+            continue
+        state = f"version {outcome.version} is {outcome.state}" if outcome.version else outcome.state
+        say(f"{outcome.model}: {state}. {outcome.reason or ''}".rstrip())
+        for sentence in outcome.summary:
+            say(f"  {sentence}")
+    if as_json:
+        print_json({"models": [asdict(outcome) for outcome in told]})
+    if all(outcome.state == "skipped" for outcome in told):
+        raise NotEnoughData("No model was trained. " + " ".join(f"{o.model}: {o.reason}" for o in told))

@@ -1,0 +1,94 @@
+"""What commands share: their output, their progress bars and their store."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.progress import Progress
+
+if TYPE_CHECKING:
+    from app.settings import Settings
+    from app.store.database import Database
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
+
+# Ids and headers come from users' files, and must not reach a terminal as escape sequences.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_LOG_EVERY_SECONDS = 15
+
+
+def say(text: str = "") -> None:
+    print(_printable(text), flush=True)
+
+
+def note(text: str) -> None:
+    """To standard error, so that --json output stays clean."""
+    print(_printable(text), file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2, default=str), flush=True)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """A bar for the current stage on a terminal; in a log, a line now and then."""
+    if not sys.stderr.isatty():
+        yield _progress_lines()
+        return
+
+    from rich import progress as rich
+    from rich.console import Console
+
+    columns = rich.TextColumn("{task.description}", markup=False), rich.BarColumn(), rich.TaskProgressColumn()
+    display = rich.Progress(
+        *columns,
+        rich.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+    )
+    tasks: dict[str, rich.TaskID] = {}
+
+    def draw(stage: str, done: int, total: int) -> None:
+        if stage not in tasks:
+            while tasks:
+                display.remove_task(tasks.popitem()[1])
+            tasks[stage] = display.add_task(_printable(stage), total=None)
+        display.update(tasks[stage], completed=done, total=total or None)
+
+    with display:
+        yield draw
+
+
+@contextmanager
+def open_store(settings: "Settings", create: bool) -> Iterator["Database"]:
+    from app.store.database import Database
+    from app.store.migrate import prepare
+
+    with closing(Database(settings.store_url)) as database:
+        prepare(database, create=create)
+        note(f"Store: {database}")
+        yield database
+
+
+def _progress_lines() -> Progress:
+    last = time.monotonic()
+
+    def log(stage: str, done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _LOG_EVERY_SECONDS:
+            last = time.monotonic()
+            note(f"{stage}: {done / total:.0%}" if total else f"{stage}: {done:,}")
+
+    return log
+
+
+def _printable(text: str) -> str:
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
