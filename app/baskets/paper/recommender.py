@@ -1,0 +1,56 @@
+"""Recommendations from the paper's auto-encoder, which takes the cart for a corrupted basket."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from app.arrays import Floats, Ints
+from app.artifacts.bundle import Bundle
+from app.baskets.paper.network import AutoEncoder
+from app.baskets.paper.sampling import Baskets
+from app.baskets.query import Query, Ranking, Reason
+from app.baskets.shelf import Shelf
+from app.ledger import Histories
+
+_CARTS_AT_ONCE = 64
+_REASONS = 3
+
+
+class PaperRecommender:
+    """It knows nothing of shoppers, and gives an item that it was not trained on no chance."""
+
+    def __init__(self, bundle: Bundle, shelf: Shelf) -> None:
+        self._network = AutoEncoder.load(bundle)
+        self._support: Floats = self._network.support.numpy()
+        self._shelf = shelf
+
+    def recommend(self, queries: Sequence[Query], histories: Histories | None, now: float) -> list[Ranking]:
+        rankings: list[Ranking] = []
+        for start in range(0, len(queries), _CARTS_AT_ONCE):
+            batch = queries[start : start + _CARTS_AT_ONCE]
+            carts = [query.cart[query.cart < self._shelf.trained_count] for query in batch]
+            rankings += map(self._rank, batch, carts, self._network.chances(Baskets.of(carts)))
+        return rankings
+
+    def _rank(self, query: Query, cart: Ints, outputs: Floats) -> Ranking:
+        chances = np.zeros(len(self._shelf.items), np.float32)
+        # Training rejects empty inputs, so the network's answer to one means nothing.
+        chances[: len(outputs)] = outputs if len(cart) else self._support
+        allowed = self._shelf.eligible.copy()
+        allowed[query.cart] = allowed[query.banned] = False
+        items = np.flatnonzero(allowed) if query.only is None else query.only[allowed[query.only]]
+        if len(items) > query.k:
+            items = items[chances[items] >= np.partition(chances[items], -query.k)[-query.k]]
+        items = items[np.argsort(-chances[items], kind="stable")[: query.k]].astype(np.int32)
+        because = self._reasons(cart, items) if query.explain else None
+        return Ranking(items, chances[items], len(cart) > 0, False, because)
+
+    def _reasons(self, cart: Ints, items: Ints) -> list[list[Reason]]:
+        trained = items < self._shelf.trained_count
+        gains = np.zeros((len(items), len(cart)), np.float32)
+        gains[trained] = self._network.gains(cart, items[trained])
+        strongest = np.argsort(-gains, axis=1, kind="stable")[:, :_REASONS]
+        return [
+            [Reason(int(cart[position]), False) for position in positions if row[position] > 0]
+            for row, positions in zip(gains, strongest, strict=True)
+        ]

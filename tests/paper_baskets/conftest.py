@@ -1,0 +1,30 @@
+import pytest
+
+from app.baskets.paper.sampling import Baskets
+from app.store.coding import sales_of_lines
+from pannier.demo.grocer import simulate
+from training.baskets.paper.config import PaperBasketsConfig
+from training.baskets.paper.trainer import train_paper
+from training.run import Run
+
+
+@pytest.fixture(scope="session")
+def grocer():
+    return simulate(shoppers=400)
+
+
+@pytest.fixture(scope="session")
+def sales(grocer):
+    return sales_of_lines(grocer.lines)
+
+
+@pytest.fixture(scope="session")
+def baskets(sales):
+    purchases = sales.ledger.purchases()
+    return Baskets(purchases.starts, purchases.items)
+
+
+@pytest.fixture(scope="session")
+def trained(sales):
+    config = PaperBasketsConfig(hidden_sizes=(2, 100), folds=2, steps=1_200, learning_rate=3e-3)
+    return train_paper(sales, config, Run())

@@ -1,0 +1,98 @@
+"""The paper's evaluation: each item of each corrupted basket is called present if its output exceeds η."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from app.arrays import Floats, Ints
+from app.baskets.paper.network import AutoEncoder
+from app.baskets.paper.sampling import Baskets, corrupt
+
+_SMALL = [digit / 10**power for power in (6, 5, 4, 3) for digit in (1, 2, 3, 5, 7)]
+THRESHOLDS = np.array([0, *_SMALL, *(np.arange(1, 101) / 100)])
+"""The values of η that are tried. In a large catalogue most removed items get less than 0.01."""
+BASKETS = 6_000
+"""Corrupted baskets in one tally, as in the paper's Table 1."""
+_AT_ONCE = 250
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Basket-and-item cells of one sort."""
+
+    total: int
+    called: Ints  # how many of them were called present, at each of THRESHOLDS
+
+    @classmethod
+    def of(cls, outputs: Floats) -> "Cells":
+        at_most = np.searchsorted(np.sort(outputs), THRESHOLDS.astype(outputs.dtype), "right")
+        return cls(len(outputs), len(outputs) - at_most)
+
+    def __add__(self, other: "Cells") -> "Cells":
+        return Cells(self.total + other.total, self.called + other.called)
+
+    def rate(self, at: int) -> float | None:
+        return float(self.called[at] / self.total) if self.total else None
+
+
+@dataclass(frozen=True)
+class Tally:
+    visible: Cells  # bought, and shown to the network
+    removed: Cells  # bought, and dropped by the corruption
+    absent: Cells  # not bought
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.visible + other.visible, self.removed + other.removed, self.absent + other.absent)
+
+    @property
+    def present(self) -> Cells:
+        return self.visible + self.removed
+
+    def errors(self) -> Floats:
+        """The misclassification rate over all cells, at each of THRESHOLDS."""
+        present, absent = self.present, self.absent
+        return (present.total - present.called + absent.called) / (present.total + absent.total)
+
+    def confusion(self, threshold: float) -> dict[str, Any]:
+        at = THRESHOLDS.tolist().index(threshold)
+        found, false = int(self.present.called[at]), int(self.absent.called[at])
+        return {
+            "true_positives": found,
+            "false_negatives": self.present.total - found,
+            "false_positives": false,
+            "true_negatives": self.absent.total - false,
+            "error": float(self.errors()[at]),
+            **self._rates(at),
+        }
+
+    def roc(self) -> list[dict[str, float | None]]:
+        return [self._rates(at) for at in range(len(THRESHOLDS))]
+
+    def copying(self) -> dict[str, float]:
+        """The figures of a model that only repeats its input, and so makes no false call."""
+        cells = self.present.total + self.absent.total
+        return {"tpr": self.visible.total / self.present.total, "error": self.removed.total / cells}
+
+    def _rates(self, at: int) -> dict[str, float | None]:
+        return {
+            "threshold": float(THRESHOLDS[at]),
+            "tpr": self.present.rate(at),
+            "removed_tpr": self.removed.rate(at),
+            "fpr": self.absent.rate(at),
+        }
+
+
+def tally(network: AutoEncoder, held_out: Baskets, rng: np.random.Generator) -> Tally:
+    """Where there are fewer than BASKETS, each is used about equally often, corrupted afresh."""
+    rows = np.resize(rng.permutation(len(held_out)), BASKETS).reshape(-1, _AT_ONCE)
+    first, *rest = (_tally_batch(network, held_out.take(batch), rng) for batch in rows)
+    return sum(rest, first)
+
+
+def _tally_batch(network: AutoEncoder, whole: Baskets, rng: np.random.Generator) -> Tally:
+    shown = corrupt(whole, network.support.cpu().numpy(), rng)
+    outputs = network.chances(shown)
+    bought, visible = np.zeros((2, *outputs.shape), bool)
+    bought[whole.owners, whole.items] = visible[shown.owners, shown.items] = True
+    return Tally(*(Cells.of(outputs[cells]) for cells in (visible, bought & ~visible, ~bought)))

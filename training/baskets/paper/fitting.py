@@ -1,0 +1,71 @@
+"""One fit of the paper's auto-encoder: Adam on clipped gradients, with optional walkback."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+
+from app.baskets.paper.network import AutoEncoder
+from app.baskets.paper.sampling import Baskets, corrupt, draw
+from training.baskets.paper.config import PaperBasketsConfig
+from training.run import Run
+
+_CURVE_POINTS = 20
+_CURVE_BASKETS = 500
+
+
+def fit(
+    baskets: Baskets,
+    item_count: int,
+    hidden: int,
+    config: PaperBasketsConfig,
+    run: Run,
+    stage: str,
+    watch: Callable[[AutoEncoder, int], None] | None = None,
+) -> AutoEncoder:
+    """`stage` names the fit in progress reports. `watch` is shown the network at evenly spaced steps."""
+    rng = run.rng("paper batches")
+    with run.seeded("paper weights"):
+        network = AutoEncoder.untrained(baskets.support(item_count), hidden).to(run.device)
+    optimizer = torch.optim.Adam(network.parameters(), config.learning_rate, fused=True)
+    watched = set(np.linspace(1, config.steps, _CURVE_POINTS).round().astype(int).tolist())
+    for step in range(config.steps):
+        whole = baskets.take(rng.integers(len(baskets), size=config.batch_size))
+        optimizer.zero_grad()
+        for shown in inputs(network, whole, config.walkback, rng):
+            (network.loss(shown, whole) / (1 + config.walkback)).backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), config.clip_at(step))
+        optimizer.step()
+        run.progress(stage, step + 1, config.steps)
+        if watch and step + 1 in watched:
+            watch(network, step + 1)
+    return network
+
+
+def inputs(
+    network: AutoEncoder, whole: Baskets, walkback: int, rng: np.random.Generator
+) -> Iterator[Baskets]:
+    """What the network must restore `whole` from: its corruption, then where the chain wanders from there."""
+    support = network.support.cpu().numpy()
+    shown = corrupt(whole, support, rng)
+    yield shown
+    for _ in range(walkback):
+        shown = corrupt(draw(network.chances(shown), rng), support, rng)
+        yield shown
+
+
+class LearningCurve:
+    """Watches a fit, recording the loss on training and held-out baskets that never change."""
+
+    def __init__(self, training: Baskets, held_out: Baskets, item_count: int, run: Run) -> None:
+        rng, support = run.rng("paper curve"), training.support(item_count)
+        self._samples = {}
+        for name, baskets in (("training_loss", training), ("held_out_loss", held_out)):
+            whole = baskets.take(rng.permutation(len(baskets))[:_CURVE_BASKETS])
+            self._samples[name] = corrupt(whole, support, rng), whole
+        self.points: list[dict[str, float]] = []
+
+    @torch.no_grad()
+    def __call__(self, network: AutoEncoder, step: int) -> None:
+        losses = {name: network.loss(*sample).item() for name, sample in self._samples.items()}
+        self.points.append({"step": step, **losses})

@@ -1,0 +1,58 @@
+"""The paper recipe for baskets: choose on the older purchases, judge on the newest, then fit on all."""
+
+from typing import Any
+
+import numpy as np
+
+from app.artifacts.bundle import Bundle
+from app.baskets.paper.recommender import PaperRecommender
+from app.baskets.paper.sampling import Baskets
+from app.baskets.shelf import Shelf
+from app.ledger import Sales
+from training.baskets.evaluation import evaluate, summarize
+from training.baskets.paper.config import PaperBasketsConfig
+from training.baskets.paper.confusion import tally
+from training.baskets.paper.fitting import LearningCurve, fit
+from training.baskets.paper.selection import best, cross_validate
+from training.run import Run, Trained
+
+_HELD_OUT = 0.1
+
+
+def train_paper(sales: Sales, config: PaperBasketsConfig, run: Run) -> Trained:
+    purchases, item_count = sales.ledger.purchases(), len(sales.items)
+    everything = Baskets(purchases.starts, purchases.items)
+    older, newest = np.split(np.arange(len(purchases)), [int(len(purchases) * (1 - _HELD_OUT))])
+    past, later = everything.take(older), everything.take(newest)
+
+    trials = cross_validate(past, item_count, config, run)
+    chosen = best(trials)
+    curve = LearningCurve(past, later, item_count, run)
+    network = fit(past, item_count, chosen.hidden, config, run, "Fitting on older purchases", curve)
+    cells = tally(network, later, run.rng("paper held-out"))
+    recommender = PaperRecommender(Bundle.of(network), Shelf(sales.items, {}))
+    metrics = evaluate(recommender, purchases.take(older), purchases.take(newest), item_count, run) | {
+        "hidden": chosen.hidden,
+        "cross_validation": [trial.figures() for trial in trials],
+        "confusion": cells.confusion(chosen.threshold),
+        "copying_the_input": cells.copying(),
+        "roc": cells.roc(),
+        "learning_curve": curve.points,
+    }
+
+    network = fit(everything, item_count, chosen.hidden, config, run, "Fitting on all purchases")
+    bundle = Bundle.of(network, chain_steps=config.chain_steps)
+    return Trained(bundle, metrics, [*summarize(metrics), *_summarize_cells(metrics)])
+
+
+def _summarize_cells(metrics: dict[str, Any]) -> list[str]:
+    def rate(value: float | None) -> str:
+        return "not measurable" if value is None else f"{value:.3g}"
+
+    model, copying = metrics["confusion"], metrics["copying_the_input"]
+    return [
+        f"Cross-validation chose {metrics['hidden']} hidden units and a threshold of {model['threshold']:g}.",
+        f"On corrupted later baskets TPR is {rate(model['tpr'])} and FPR {rate(model['fpr'])}; "
+        f"copying the input gives {rate(copying['tpr'])} and 0. "
+        f"Over removed items alone TPR is {rate(model['removed_tpr'])}.",
+    ]
