@@ -89,8 +89,12 @@ def unfinished_carts(ledger: Ledger, entries: Ints, rng: np.random.Generator) ->
 
 def ndcg(lists: Sequence[Ints], moments: Sequence[Moment]) -> Floats:
     """Per moment."""
-    ideal = np.cumsum(_DISCOUNT)[[min(len(moment.rest), K) - 1 for moment in moments]]
-    return np.asarray(_hits(lists, moments) @ _DISCOUNT / ideal)
+    return np.asarray(_hits(lists, moments) @ _DISCOUNT / best_gain(moments))
+
+
+def best_gain(moments: Sequence[Moment]) -> Floats:
+    """The discounted gain of a perfect list, per moment."""
+    return np.cumsum(_DISCOUNT)[[min(max(len(moment.rest), 1), K) - 1 for moment in moments]]
 
 
 def top_items(scores: Floats, cart: Ints) -> Ints:

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.arrays import Bools, Floats, Ints, offsets
 from app.artifacts.bundle import Bundle
-from app.baskets.recommender.likeness import most_alike, terms_of
+from app.baskets.recommender.likeness import most_alike, term_vectors, terms_of
 from app.baskets.recommender.signals import APPEAL, BASKET_SIZE, RATE
 from app.baskets.shelf import Shelf
 
@@ -40,7 +40,8 @@ def lay_out(bundle: Bundle, shelf: Shelf) -> Evidence:
     stand_ins[sold, 0], shares[sold, 0] = sold, 1
     if any(shelf.entries[code].name or shelf.entries[code].category for code in unsold.tolist()):
         offered = sold[np.argsort(-traits[sold, APPEAL], kind="stable")]
-        stand_ins[unsold], cosines = most_alike(map(terms_of, shelf.entries), unsold, offered, STAND_INS)
+        vectors = term_vectors(map(terms_of, shelf.entries))
+        stand_ins[unsold], cosines = most_alike(vectors, unsold, offered, STAND_INS)
         shares[unsold] = cosines**2 / ((cosines**2).sum(1, keepdims=True) + 0.02)
 
     borrowed = np.einsum("is,ist->it", shares[unsold], traits[stand_ins[unsold]])

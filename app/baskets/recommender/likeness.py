@@ -23,14 +23,11 @@ def terms_of(entry: Item) -> list[Hashable]:
     return [*terms, (entry.category,)] if entry.category else terms
 
 
-def most_alike(
-    terms: Iterable[Sequence[Hashable]], asking: Ints, offered: Ints, count: int
-) -> tuple[Ints, Floats]:
-    """For each asking item, the `count` nearest offered ones and their TF-IDF cosines, padded with zeros.
+def most_alike(vectors: sp.csr_array, asking: Ints, offered: Ints, count: int) -> tuple[Ints, Floats]:
+    """For each asking item, the `count` nearest offered ones and their cosines, padded with zeros.
 
-    `terms` has an entry per item. `offered` lists the best sellers first.
+    `offered` lists the best sellers first.
     """
-    vectors = _vectors(terms)
     holders = vectors[offered].T.tocsr()
     sizes = np.diff(holders.indptr)
     holders.data[np.arange(holders.nnz) - np.repeat(holders.indptr[:-1], sizes) >= HOLDERS] = 0
@@ -45,7 +42,8 @@ def most_alike(
     return offered[nearest].astype(np.int32), cosines
 
 
-def _vectors(terms: Iterable[Sequence[Hashable]]) -> sp.csr_array:
+def term_vectors(terms: Iterable[Sequence[Hashable]]) -> sp.csr_array:
+    """A TF-IDF row of length one for each item's distinct terms."""
     codes: dict[Hashable, int] = {}
     rows = [[codes.setdefault(term, len(codes)) for term in row] for row in terms]
     sizes = [len(row) for row in rows]

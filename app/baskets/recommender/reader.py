@@ -10,7 +10,7 @@ from app.arrays import offsets
 from app.artifacts.bundle import Bundle
 from app.baskets.query import Query
 from app.baskets.recommender.evidence import STAND_INS, lay_out
-from app.baskets.recommender.network import Autoencoder
+from app.baskets.recommender.network import Encoder
 from app.baskets.recommender.shortlist import FAVOURITES, Requests, Shortlists, decode, shortlist
 from app.baskets.recommender.signals import ANONYMOUS, CART_COUNT, SHOPPER_COUNT, SIGNALS
 from app.baskets.recommender.tally import Tally
@@ -32,9 +32,9 @@ def visits_of(query: Query, histories: Histories | None) -> tuple[int, int]:
 class SignalReader:
     def __init__(self, bundle: Bundle, shelf: Shelf) -> None:
         self.evidence = lay_out(bundle.parts["evidence"], shelf)
-        weights = bundle.parts["autoencoder"]
-        self._decoder, self._bias = np.asarray(weights.arrays["decoder"]), np.asarray(weights.arrays["bias"])
-        self._autoencoder = weights.fill(Autoencoder(*self._decoder.shape))
+        autoencoder = bundle.parts["autoencoder"]
+        self._vectors, self._bias = (np.asarray(autoencoder.arrays[name]) for name in ("vectors", "bias"))
+        self._encoder = autoencoder.parts["encoder"].fill(Encoder(self._vectors.shape[1]))
         self._spare: int = bundle.values["candidates"]
         self._threads = threading.local()
 
@@ -70,7 +70,7 @@ class SignalReader:
         context = np.empty(CART_COUNT + SHOPPER_COUNT, np.float32)
         shortlist(self.evidence, requests, self._threads.tally, out, context)
         bagged, filled = out.bag_starts[-1], out.bounds[-1]
-        bag = (out.bag_items[:bagged], out.bag_starts, out.bag_weights[:bagged], out.bag_sizes)
-        codes = self._autoencoder(*map(torch.from_numpy, bag))
-        decode(self.evidence, codes.numpy(), self._decoder, self._bias, out)
+        bag = (self._vectors, out.bag_items[:bagged], out.bag_starts, out.bag_sizes, out.bag_weights[:bagged])
+        codes = self._encoder(*map(torch.from_numpy, bag))
+        decode(self.evidence, codes.numpy(), self._vectors, self._bias, out)
         return out._replace(items=out.items[:filled], signals=out.signals[:filled])

@@ -22,6 +22,7 @@ def ease_weights(
     strengths: Floats,
     ridge: float,
     device: torch.device,
+    diag, core
 ) -> Floats:
     """A weight for each link. `baskets` holds the square root of each basket's weight."""
     by_item = baskets.T.tocsr()
@@ -31,7 +32,7 @@ def ease_weights(
         rows = by_item[block]
         gram = torch.from_numpy((rows @ rows.T).toarray()).to(device)
         # Rounding in the sums must not outweigh the ridge, or twin items would make the matrix singular.
-        gram.diagonal().mul_(1.001).add_(ridge)
+        gram.diagonal().mul_(diag).add_(ridge)
         precision = torch.cholesky_inverse(torch.linalg.cholesky(gram)).cpu().numpy()
         place[block] = np.arange(len(block))
         bounds, links = gather(starts, block)
@@ -40,6 +41,7 @@ def ease_weights(
         sources, targets = sources[solved], targets[solved]
         weights[links[solved]] = -precision[sources, targets] / precision.diagonal()[targets]
         place[block] = -1
+        if core: break
     return weights
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Hashable, Sequence
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 
 from app.arrays import Floats, Ints
-from app.baskets.recommender.likeness import most_alike, terms_of
+from app.baskets.recommender.likeness import most_alike, term_vectors, terms_of
 from app.baskets.recommender.loops import keep_highest, sort_key, vectorised
 from app.baskets.recommender.signals import CONFIDENCE, EASE, LIFT, LIKENESS, LINK_COUNT, PRICE, REVERSE
-from app.baskets.shelf import Shelf
+from app.catalogue import UNLISTED, Catalogue
 from app.ledger import Ledger
 from training.baskets.recommender.config import RecommenderConfig
 from training.baskets.recommender.ease import ease_weights
@@ -18,21 +19,22 @@ from training.baskets.recommender.traits import fading
 KIN = 24
 _PREFIXES = 20
 _COUNTS = 4  # confidence, share, recent and latest
-X = dict(shrink=10.0, pw=0.4, hl=90, sp=0.5, r=14, l=3, rs=0.5)
+X = dict(diag=1.001, core=0, shrink=10.0, pw=0.4, hl=90, sp=0.5, r=14, l=3, rs=0.5)
 
 
-def find_kin(shelf: Shelf, sales: Ints) -> tuple[Ints, Floats]:
-    """The items that most resemble each. The start of a code counts too: shops number a range alike."""
+def describe(items: Sequence[str], catalogue: Catalogue) -> sp.csr_array:
+    """Items by their terms. The start of a code counts too, since shops and makers number a range alike."""
 
-    def terms(code: int) -> Sequence[Hashable]:
-        item = shelf.items[code]
-        return [
-            *terms_of(shelf.entries[code]),
-            *((n, item[:n]) for n in range(2, min(len(item), _PREFIXES) + 1)),
-        ]
+    def terms(item: str) -> list[Hashable]:
+        prefixes = (("code", item[:length]) for length in range(2, min(len(item), _PREFIXES) + 1))
+        return [*terms_of(catalogue.get(item, UNLISTED)), *prefixes]
 
-    count = shelf.trained_count
-    return most_alike(map(terms, range(count)), np.arange(count), np.argsort(-sales, kind="stable"), KIN + 1)
+    return term_vectors(map(terms, items))
+
+
+def find_kin(terms: sp.csr_array, sales: Ints) -> tuple[Ints, Floats]:
+    """The items that most resemble each, itself among them."""
+    return most_alike(terms, np.arange(len(sales)), np.argsort(-sales, kind="stable"), KIN + 1)
 
 
 def item_links(
@@ -92,7 +94,7 @@ def item_links(
 
     weights = slow * (sizes + 2.0) ** -X["sp"]
     baskets.data *= np.repeat(np.sqrt(weights / weights.mean()), sizes)
-    links[:, EASE] = ease_weights(baskets, starts, neighbours, links[:, CONFIDENCE], config.ridge, device)
+    links[:, EASE] = ease_weights(baskets, starts, neighbours, links[:, CONFIDENCE], config.ridge, device, X["diag"], X["core"])
     return {"starts": starts, "neighbours": neighbours, "links": links}
 
 

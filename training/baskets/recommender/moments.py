@@ -52,6 +52,13 @@ class Timeline:
         self._stride = len(ledger) + 1
         self._visits = np.sort(ledger.shopper.astype(np.int64) * self._stride + np.arange(len(ledger)))
 
+    def visits(self, entries: Ints, before: Ints) -> tuple[Ints, Ints]:
+        """Where the earlier visits of each entry's shopper end, and how many of them a request would read."""
+        shoppers = self.ledger.shopper[entries].astype(np.int64)
+        first = np.searchsorted(self._visits, shoppers * self._stride)
+        end = np.searchsorted(self._visits, shoppers * self._stride + before)
+        return end, np.where(shoppers < 0, 0, np.minimum(end - first, limits.HISTORY))
+
     def known(self, moments: Sequence[Moment], k: int, frozen_at: int | None = None) -> Batch:
         """Requests that name their shoppers. History ends before each purchase, or before `frozen_at`.
 
@@ -59,10 +66,7 @@ class Timeline:
         """
         entries = np.array([moment.entry for moment in moments])
         before = entries if frozen_at is None else np.full_like(entries, frozen_at)
-        shoppers = self.ledger.shopper[entries].astype(np.int64)
-        first = np.searchsorted(self._visits, shoppers * self._stride)
-        end = np.searchsorted(self._visits, shoppers * self._stride + before)
-        counts = np.where(shoppers < 0, 0, np.minimum(end - first, limits.HISTORY))
+        end, counts = self.visits(entries, before)
         bounds = offsets(counts)
         visits = self._visits[np.repeat(end - bounds[1:], counts) + np.arange(bounds[-1])]
         histories = Histories(self.ledger.take(visits % self._stride), bounds)

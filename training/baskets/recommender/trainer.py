@@ -17,7 +17,7 @@ from training.baskets.recommender.autoencoder import AutoencoderTrainer
 from training.baskets.recommender.config import RecommenderConfig
 from training.baskets.recommender.examples import Examples, draw_examples
 from training.baskets.recommender.head import fit_head
-from training.baskets.recommender.links import find_kin, item_links
+from training.baskets.recommender.links import describe, find_kin, item_links
 from training.baskets.recommender.moments import Timeline
 from training.baskets.recommender.traits import item_traits, trading_days
 from training.run import Run, Trained
@@ -27,8 +27,9 @@ def train_recommender(sales: Sales, catalogue: Catalogue, config: RecommenderCon
     ledger, item_count = sales.ledger.purchases(), len(sales.items)
     shelf = Shelf(sales.items, {})
     days, timeline, rng = trading_days(ledger), Timeline(ledger), run.rng("examples")
-    kin = find_kin(Shelf(sales.items, catalogue), np.bincount(ledger.items, minlength=item_count))
-    autoencoder = AutoencoderTrainer(item_count, config, run)
+    terms = describe(sales.items, catalogue)
+    kin = find_kin(terms, np.bincount(ledger.items, minlength=item_count))
+    autoencoder = AutoencoderTrainer(terms, config, run)
     cuts = [len(ledger) * tenth // 10 for tenth in (7, 8, 9, 10)]
     steps = min(max(int(config.epochs * len(ledger) / 512), 20), 2_000)
     parts: list[Examples] = []
@@ -42,13 +43,12 @@ def train_recommender(sales: Sales, catalogue: Catalogue, config: RecommenderCon
         }
         values = {"candidates": config.candidates}
         if cut >= cuts[-2]:
-            examples = Examples(*map(np.concatenate, zip(*parts, strict=True)))
-            stage["head"] = fit_head(examples, config.head_width, run)
+            stage["head"] = fit_head(parts, config.head_width, run)
         bundle = Bundle({}, values, stage)
         if cut == cuts[-2]:
             later = ledger.take(np.arange(cut, len(ledger)))
             metrics = evaluate(DefaultRecommender(bundle, shelf), past, later, item_count, run)
         if end:
             count = min(config.head_carts // 3, 3 * (end - cut))
-            parts.append(draw_examples(SignalReader(bundle, shelf), timeline, cut, end, count, rng))
+            parts += draw_examples(SignalReader(bundle, shelf), timeline, cut, end, count, rng)
     return Trained(bundle, metrics, summarize(metrics))
