@@ -2,16 +2,34 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from app import limits
+
+_MOST_FIELDS = 20
 
 
 class Document(BaseModel):
     """A JSON object with no unknown fields, in which "3" is no number and 1 is not true."""
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bounded(cls, value: Any) -> Any:
+        """Or each of a million unknown fields would get an error of its own."""
+        if isinstance(value, dict) and len(value) > _MOST_FIELDS:
+            raise ValueError(f"An object has {len(value)} fields. Send only {', '.join(cls.model_fields)}")
+        return value
 
 
 def _digits(value: Any) -> Any:

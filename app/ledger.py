@@ -31,9 +31,10 @@ class Ledger:
 
     def take(self, rows: Ints) -> Self:
         starts, positions = gather(self.starts, rows)
-        columns = (self.day, self.shopper, self.store, self.spend, self.returned, self.units)
-        day, shopper, store, spend, returned, units = (column[rows] for column in columns)
-        return type(self)(day, shopper, store, spend, returned, units, starts, self.items[positions])
+        per_entry = {
+            name: column[rows] for name, column in vars(self).items() if name not in ("starts", "items")
+        }
+        return type(self)(**per_entry, starts=starts, items=self.items[positions])
 
     def purchases(self) -> Self:
         return self.take(np.flatnonzero(self.sizes))

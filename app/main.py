@@ -12,18 +12,32 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
-from app.api import health, items, models, problems, propensity, recommend, synthetic, transactions
+from app.api import (
+    health,
+    items,
+    jobs,
+    models,
+    problems,
+    propensity,
+    recommend,
+    shoppers,
+    synthetic,
+    transactions,
+)
 from app.api.guard import Guard
+from app.api.observer import Observer
+from app.logs import start_logging
 from app.serving.service import Service
-from app.settings import Settings, load_settings
+from app.settings import load_settings
 
 _DESCRIPTION = """What is missing from this cart, how likely this shopper is to buy, and synthetic baskets.
 
 The examples fit the simulated shop of `pannier demo`. Errors are RFC 9457 problem documents."""
 
 
-def create_app(settings: Settings | None = None) -> FastAPI:
-    settings = settings or load_settings()
+def create_app() -> FastAPI:
+    settings = load_settings()
+    start_logging()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
@@ -43,20 +57,21 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         description=_DESCRIPTION,
         lifespan=lifespan,
         redoc_url=None,
+        redirect_slashes=False,
         responses=problems.RESPONSES,
         generate_unique_id_function=lambda route: route.name,
     )
-    for resource in (recommend, propensity, synthetic, transactions, items, models, health):
+    for resource in (recommend, propensity, synthetic, transactions, shoppers, items, models, jobs, health):
         api.include_router(resource.router)
     api.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
     _document_keys(api)
     problems.handle_failures(api)
-    key = settings.api_key.get_secret_value() if settings.api_key else None
-    api.add_middleware(Guard, key=key)
+    api.add_middleware(Guard)
     if settings.cors_origins:
         api.add_middleware(
             CORSMiddleware, allow_origins=settings.cors_origins, allow_methods=["*"], allow_headers=["*"]
         )
+    api.add_middleware(Observer)
     return api
 
 

@@ -1,15 +1,21 @@
 """What a training job is asked to do."""
 
-from typing import Any, Literal
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from app.errors import BadInput
 from app.fields import Document, ModelName, Seed, Time
+from app.times import FOREVER, UNDATED, parse_time
 
 BASKETS = "baskets"
 SHOPPERS = "shoppers"
 TABLE = "table"
 """The kinds of model. The first two are also the names of the built-in ones."""
+
+Key = Annotated[str, Field(pattern=r"^[a-z_0-9]{1,64}$")]
+Setting = bool | int | float | Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")]
 
 
 class Plan(Document):
@@ -21,5 +27,21 @@ class Plan(Document):
     recipe: Literal["default", "paper"] = "default"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     seed: Seed = 0
-    config: dict[str, dict[str, Any]] = Field({}, description="The tables of a --config file.")
+    config: dict[Key, dict[Key, Setting | list[Setting]]] = Field(
+        {}, description="The tables of a --config file."
+    )
     activate: bool = True
+
+    @model_validator(mode="after")
+    def _one_model(self) -> Self:
+        if self.name and self.only == BASKETS:
+            raise ValueError("A name makes a further shoppers model, so it cannot go with only baskets")
+        return self
+
+    def span(self, timezone: ZoneInfo) -> tuple[int, int]:
+        """Undated transactions count as old, so any `since` leaves them out."""
+        since = parse_time(self.since, timezone) if self.since else UNDATED
+        until = parse_time(self.until, timezone, end_of_day=True) if self.until else FOREVER
+        if since > until:
+            raise BadInput("`since` lies after `until`. Swap them.")
+        return since, until

@@ -34,10 +34,6 @@ class Settings(BaseSettings):
             return self.database_url.get_secret_value()
         return f"sqlite:///{self.home.expanduser().absolute() / 'pannier.db'}"
 
-    @property
-    def artifacts_location(self) -> str:
-        return self.artifacts or str(self.home.expanduser().absolute() / "artifacts")
-
 
 def load_settings() -> Settings:
     try:

@@ -1,23 +1,30 @@
 """The `pannier` command."""
 
 import os
+import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from app.errors import PannierError
 from pannier.commands import (
+    backup,
     demo,
+    erase,
     export,
     generate,
     import_items,
     import_orders,
+    keys,
     migrate,
+    models,
     score,
     serve,
     status,
     train,
+    worker,
 )
 from pannier.terminal import note, say
 
@@ -30,7 +37,7 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     rich_markup_mode=None,
 )
-for _name, _command in {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo.demo,
     "import": import_orders.import_orders,
     "import-items": import_items.import_items,
@@ -41,9 +48,16 @@ for _name, _command in {
     "serve": serve.serve,
     "score": score.score,
     "generate": generate.generate,
+    "worker": worker.worker,
+    "erase": erase.erase,
     "migrate": migrate.migrate,
-}.items():
+    "backup": backup.backup,
+    "restore": backup.restore,
+}
+for _name, _command in _COMMANDS.items():
     cli.command(_name)(_command)
+cli.add_typer(models.models, name="models")
+cli.add_typer(keys.keys, name="keys")
 
 
 def _print_version(wanted: bool) -> None:
@@ -64,6 +78,8 @@ def _options(
 
 
 def main(words: list[str] | None = None) -> None:
+    # Told to stop, a command unwinds: drafts are removed, and a worker hands its job back.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:
         cli(words, prog_name="pannier")
     except PannierError as refusal:

@@ -4,15 +4,16 @@ import json
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
 from app.progress import Progress
 
 if TYPE_CHECKING:
+    from app.artifacts.repository import Artifacts
     from app.settings import Settings
     from app.store.database import Database
 
@@ -21,6 +22,17 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
 # Ids and headers come from users' files, and must not reach a terminal as escape sequences.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LOG_EVERY_SECONDS = 15
+
+
+class Shop(NamedTuple):
+    settings: "Settings"
+    database: "Database"
+
+    @property
+    def artifacts(self) -> "Artifacts":
+        from app.artifacts.repository import Artifacts
+
+        return Artifacts(self.settings.artifacts, self.settings.home)
 
 
 def say(text: str = "") -> None:
@@ -34,6 +46,13 @@ def note(text: str) -> None:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, default=str), flush=True)
+
+
+def print_rows(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    table = [list(header), *(["" if cell is None else str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        say("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 @contextmanager
@@ -76,6 +95,15 @@ def open_store(settings: "Settings", create: bool) -> Iterator["Database"]:
         prepare(database, create=create)
         note(f"Store: {database}")
         yield database
+
+
+@contextmanager
+def open_shop(create: bool) -> Iterator[Shop]:
+    from app.settings import load_settings
+
+    settings = load_settings()
+    with open_store(settings, create) as database:
+        yield Shop(settings, database)
 
 
 def _progress_lines() -> Progress:

@@ -2,7 +2,6 @@
 
 import io
 import os
-import uuid
 from contextlib import closing, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,7 +63,7 @@ def store_url(request, tmp_path):
     """Of an empty database of each kind."""
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path / 'store.db'}"
-    return request.getfixturevalue("postgres").create_database(f"test_{uuid.uuid4().hex}")
+    return request.getfixturevalue("postgres").empty_database()
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from app.artifacts.folder import Artifacts
+from app.artifacts.repository import Artifacts
 from app.devices import choose_device
 from app.errors import BadInput
 from app.ledger import Sales
@@ -16,8 +16,8 @@ from app.plan import BASKETS, SHOPPERS, TABLE, Plan
 from app.progress import Progress
 from app.store.database import Database
 from app.store.items import read_catalogue
+from app.store.jobs import Lease
 from app.store.reading import read_sales
-from app.times import parse_time
 from training.baskets.model import train_default_baskets, train_paper_baskets
 from training.config import parse_config
 from training.propensity.shoppers import train_shoppers
@@ -27,24 +27,26 @@ from training.run import Run, Trained
 
 
 class Job:
-    def __init__(self, database: Database, artifacts: Artifacts, plan: Plan, progress: Progress) -> None:
+    def __init__(
+        self,
+        database: Database,
+        artifacts: Artifacts,
+        plan: Plan,
+        progress: Progress,
+        lease: Lease | None = None,
+    ) -> None:
         self._database, self._plan = database, plan
         self._config = parse_config(plan.config)
         self._propensity = "paper_propensity" if plan.recipe == "paper" else "propensity"
         self._run = Run(plan.seed, choose_device(plan.device), progress)
-        self._publisher = Publisher(database, artifacts, plan, self._run)
+        self._publisher = Publisher(database, artifacts, plan, self._run, lease)
 
     def from_store(self, timezone: ZoneInfo) -> Iterator[Outcome]:
         """Each model is published as soon as it is fitted."""
         plan, config, run = self._plan, self._config, self._run
-        if plan.name and plan.only == BASKETS:
-            raise BadInput("--name makes a further shoppers model, so it cannot go with --only baskets.")
         shoppers = plan.name or SHOPPERS
         self._publisher.check_name(shoppers, SHOPPERS)
-        since = parse_time(plan.since, timezone) if plan.since else None
-        until = parse_time(plan.until, timezone, end_of_day=True) if plan.until else None
-        if since is not None and until is not None and since > until:
-            raise BadInput("--since lies after --until. Swap them.")
+        since, until = plan.span(timezone)
 
         run.progress("Reading transactions", 0, 0)
         sales, catalogue = read_sales(self._database, since, until), read_catalogue(self._database)

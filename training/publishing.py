@@ -1,6 +1,5 @@
 """From a fitted model to a live version: write it, load it back, then move the pointer."""
 
-import secrets
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,34 +7,46 @@ from datetime import UTC, datetime
 from importlib.metadata import version as installed
 from typing import Any, Literal
 
-from app.artifacts.folder import Artifacts
-from app.errors import NotEnoughData
+from app.artifacts.repository import Artifacts, new_version
+from app.errors import Conflict, NotEnoughData, Unavailable
 from app.plan import BASKETS, SHOPPERS, Plan
-from app.serving.models import load_model
+from app.serving.models import NotFinite, load_model
 from app.store.database import Database
-from app.store.versions import check_kind, read_pointers, record_version
+from app.store.jobs import Lease
+from app.store.versions import check_kind, read_pointers, read_store_time, read_versions, record_version
+from training.gates import objection
 from training.run import Run, Trained
+
+State = Literal["active", "stored", "rejected", "skipped"]
 
 
 @dataclass(frozen=True)
 class Outcome:
     model: str
-    state: Literal["active", "stored", "skipped"]
+    state: State
     reason: str | None = None
     """Why it is not active."""
     version: str | None = None
     summary: list[str] = field(default_factory=list)
     metrics: dict[str, Any] | None = None
 
+    @property
+    def headline(self) -> str:
+        state = f"version {self.version} is {self.state}" if self.version else self.state
+        return f"{self.model}: {state}. {self.reason or ''}".rstrip()
+
 
 class Publisher:
-    def __init__(self, database: Database, artifacts: Artifacts, plan: Plan, run: Run) -> None:
+    def __init__(
+        self, database: Database, artifacts: Artifacts, plan: Plan, run: Run, lease: Lease | None
+    ) -> None:
         self._database, self._artifacts, self._plan, self._run = database, artifacts, plan, run
-        self._pointers = read_pointers(database)
+        self._lease = lease
+        self._began_us = lease.began_us if lease else read_store_time(database)
 
     def check_name(self, model: str, kind: str) -> None:
         """Refuse a name before the work is done."""
-        pointer = self._pointers.get(model)
+        pointer = read_pointers(self._database).get(model)
         check_kind(model, kind, model if model in (BASKETS, SHOPPERS) else pointer.kind if pointer else None)
 
     def fit(
@@ -51,14 +62,12 @@ class Publisher:
             trained = train()
         except NotEnoughData as lack:
             return Outcome(model, "skipped", str(lack))
-        now = datetime.now(UTC)
-        version = f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
-        manifest = {
+        manifest: dict[str, Any] = {
             "model": model,
             "kind": kind,
-            "version": version,
+            "version": new_version(),
             "recipe": self._plan.recipe,
-            "created": f"{now:%Y-%m-%dT%H:%M:%SZ}",
+            "created": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
             "pannier": installed("pannier"),
             "device": self._run.device.type,
             "train_seconds": round(time.monotonic() - start, 1),
@@ -68,24 +77,33 @@ class Publisher:
             "summary": trained.summary,
             "metrics": trained.metrics,
         }
-        reason = self._publish(trained, manifest)
-        return Outcome(
-            model, "stored" if reason else "active", reason, version, trained.summary, trained.metrics
-        )
+        state, reason = self._publish(trained, manifest)
+        return Outcome(model, state, reason, manifest["version"], trained.summary, trained.metrics)
 
-    def _publish(self, trained: Trained, manifest: dict[str, Any]) -> str | None:
-        """Why the version did not go live, if it did not."""
+    def _publish(self, trained: Trained, manifest: dict[str, Any]) -> tuple[State, str | None]:
         model, version = manifest["model"], manifest["version"]
         self._run.progress(f"Publishing {model}", 0, 0)
+        active = read_versions(self._database, model, only_active=True)
+        objected = manifest["objection"] = objection(manifest, active[0].manifest if active else None)
+        wanted = self._plan.activate and not objected
         self._artifacts.write(trained.bundle, manifest)
         try:
             load_model(self._artifacts, model, version, {})
-        except BaseException:
+        except Unavailable as unfit:
+            self._artifacts.remove(model, version)
+            if isinstance(unfit, NotFinite):
+                return "rejected", str(unfit)
+            raise
+        try:
+            live = record_version(self._database, manifest, self._began_us if wanted else None, self._lease)
+        except Conflict:  # after any other failure the version may be recorded after all
             self._artifacts.remove(model, version)
             raise
-        switches = self._pointers[model].switches if model in self._pointers else 0
-        if record_version(self._database, manifest, switches if self._plan.activate else None):
-            return None
-        if self._plan.activate:
-            return "The active version was changed while this one trained, and that choice stands."
-        return "Activation was not asked for."
+        if live:
+            return "active", None
+        override = f"To serve it: pannier models activate {model} {version}"
+        if not self._plan.activate:
+            return "stored", f"{objected or ''} {override}".lstrip()
+        if objected:
+            return "rejected", f"{objected} {override}"
+        return "stored", f"Another version was chosen while this one trained, and that stands. {override}"

@@ -1,6 +1,7 @@
-"""For load balancers and process managers. Neither route needs the store."""
+"""For load balancers and monitoring. None of these needs the store."""
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
 
 from app.api.common import reply, service
 from app.api.schemas import Health, Readiness
@@ -22,3 +23,9 @@ async def ready(request: Request) -> Response:
     if missing := [name for name in live.failures if name not in live.models]:
         raise Unavailable(f"Not loaded: {', '.join(missing)}. GET /models and the log say why.")
     return reply({"status": "ready", "models": {name: model.version for name, model in live.models.items()}})
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def metrics(request: Request) -> Response:
+    """In Prometheus's text format."""
+    return Response(service(request).metrics.exposition(), media_type="text/plain; version=0.0.4")

@@ -31,17 +31,17 @@ class ItemChange(Document):
 
 
 class ItemChanges(Document):
-    items: list[ItemChange] = Field(min_length=1, max_length=50_000)
+    items: list[ItemChange] = Field(min_length=1, max_length=50_000, fail_fast=True)
 
 
 @router.patch("/items", response_model=Merged)
 async def change_items(request: Request, changes: Annotated[ItemChanges, _EXAMPLES]) -> Response:
     """Merge the given fields. This process follows at once, and every other within two seconds."""
     shop = service(request)
-    await shop.work(
+    await shop.write(
         set_items, shop.database, [change.model_dump(exclude_unset=True) for change in changes.items]
     )
-    await shop.work(shop.registry.refresh)
+    await shop.read(shop.registry.refresh)
     return reply({"merged": len({change.item for change in changes.items})})
 
 
@@ -55,6 +55,6 @@ async def search_items(
     """Items that hold every word, in any letter case and with or without accents; closest first."""
     shop = service(request)
     catalogue = shop.registry.live.catalogue
-    found = await shop.work(search, catalogue, q)
+    found = await shop.compute(search, catalogue, q)
     page = [{"item": item, **catalogue[item]._asdict()} for item in found[offset : offset + limit]]
     return reply({"items": page, "total": len(found)})

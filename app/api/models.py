@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from app.api.common import reply, service
 from app.api.schemas import Models, Version, Versions
 from app.fields import Id, ModelName
-from app.serving.lifecycle import activate_version, list_versions
+from app.serving.lifecycle import activate_version
 from app.store.versions import read_pointers, read_versions
 
 router = APIRouter(tags=["Models"])
@@ -17,8 +17,8 @@ router = APIRouter(tags=["Models"])
 async def get_models(request: Request) -> Response:
     """Each model with its active version's held-out metrics, and for propensity its segments."""
     shop = service(request)
-    pointers = await shop.work(read_pointers, shop.database)
-    active = {v.model: v.document() for v in await shop.work(read_versions, shop.database, only_active=True)}
+    pointers = await shop.read(read_pointers, shop.database)
+    active = {v.model: v.document() for v in await shop.read(read_versions, shop.database, only_active=True)}
     live = shop.registry.live
     models: list[dict[str, Any]] = [
         {
@@ -38,13 +38,13 @@ async def get_models(request: Request) -> Response:
 async def get_versions(request: Request, model: ModelName) -> Response:
     """Newest first."""
     shop = service(request)
-    return reply({"versions": [v.document() for v in await shop.work(list_versions, shop.database, model)]})
+    return reply({"versions": [v.document() for v in await shop.read(read_versions, shop.database, model)]})
 
 
 @router.post("/models/{model}/versions/{version}/activate", response_model=Version)
 async def activate(request: Request, model: ModelName, version: Id) -> Response:
     """Checks that the version loads, then switches every replica to it."""
     shop = service(request)
-    activated = await shop.work(activate_version, shop.database, shop.artifacts, model, version)
-    await shop.work(shop.registry.refresh)
+    activated = await shop.write(activate_version, shop.database, shop.artifacts, model, version)
+    await shop.read(shop.registry.refresh)
     return reply(activated.document())

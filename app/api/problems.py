@@ -74,7 +74,3 @@ def handle_failures(api: FastAPI) -> None:
     @api.exception_handler(HTTPException)
     async def misrouted(_: Request, error: HTTPException) -> Response:
         return refusal(error.status_code, _ROUTING.get(error.status_code, error.detail), error.headers)
-
-    @api.exception_handler(Exception)
-    async def broken(_: Request, __: Exception) -> Response:
-        return refusal(500, "Pannier failed through a fault of its own. The server's log has the details.")

@@ -5,7 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Request, Response
 
 from app.api.common import Batch, examples, reply, reply_to_batch, service
+from app.api.problems import refusal
 from app.api.schemas import Recommendations, Results
+from app.serving.keyring import Scope
 from app.serving.recommend import Cart
 
 router = APIRouter(tags=["Recommendations"])
@@ -20,6 +22,8 @@ _MANY = examples(two_carts={"requests": [{"items": ["flour"]}, {"items": ["spagh
 @router.post("/recommend", response_model=Recommendations)
 async def recommend(request: Request, cart: Annotated[Cart, _ONE]) -> Response:
     """The items likeliest to end up in this purchase, highest first. Never one of the cart."""
+    if cart.shopper_id is not None and request.scope["state"]["scope"] < Scope.read:
+        return refusal(403, "A public key cannot ask about a shopper. Drop shopper_id, or use a read key.")
     return reply(await service(request).recommend(cart))
 
 

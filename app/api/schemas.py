@@ -5,6 +5,7 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.problems import Problem
+from app.plan import Plan
 from app.serving.receipts import Line
 
 Result = TypeVar("Result")
@@ -71,6 +72,7 @@ class Posted(Reply):
     new: int
     unchanged: int
     replaced: int
+    erased: int = Field(description="Not stored, since their shopper was erased after them.")
 
 
 class StoredTransaction(Reply):
@@ -114,6 +116,7 @@ class Version(Reply):
     config: dict[str, Any]
     data: dict[str, Any]
     summary: list[str]
+    objection: str | None = Field(description="Why training did not make it active by itself.")
     metrics: dict[str, Any] = Field(description="Held-out figures beside their baselines.")
 
 
@@ -132,6 +135,47 @@ class Model(Reply):
 
 class Models(Reply):
     models: list[Model]
+
+
+class Shopper(Reply):
+    shopper_id: str
+    total: int = Field(description="Of all their transactions, beyond `limit` too.")
+    transactions: list[StoredTransaction]
+
+
+class Erased(Reply):
+    erased_transactions: int
+
+
+class Progress(Reply):
+    stage: str
+    done: int
+    total: int = Field(description="0 while unknown.")
+
+
+class Outcome(Reply):
+    model: str
+    state: Literal["active", "stored", "rejected", "skipped"]
+    reason: str | None = Field(description="Why it is not active.")
+    version: str | None
+    summary: list[str]
+
+
+class Job(Reply):
+    id: str
+    state: Literal["queued", "running", "succeeded", "rejected", "failed"]
+    plan: Plan
+    attempts: int
+    progress: Progress | None
+    models: list[Outcome]
+    error: str | None
+    created: str
+    started: str | None
+    finished: str | None
+
+
+class Jobs(Reply):
+    jobs: list[Job]
 
 
 class Health(Reply):

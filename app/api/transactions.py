@@ -28,14 +28,14 @@ _UNKNOWN = "No transaction with this id is stored. Ids keep their case and leadi
 async def post_transactions(request: Request, posting: Annotated[Posting, _EXAMPLES]) -> Response:
     """All or nothing, and durable once answered. The same id again replaces the stored one."""
     shop = service(request)
-    stored = await shop.work(post, shop.database, shop.settings.timezone, posting)
+    stored = await shop.write(post, shop.database, shop.settings.timezone, posting)
     return reply({state: count.transactions for state, count in stored._asdict().items()})
 
 
 @router.get("/transactions/{transaction_id:path}", response_model=StoredTransaction)
 async def get_transaction(request: Request, transaction_id: Id) -> Response:
     shop = service(request)
-    if not (found := await shop.work(read_transaction, shop.database, transaction_id)):
+    if not (found := await shop.read(read_transaction, shop.database, transaction_id)):
         raise NotFound(_UNKNOWN)
     return reply(found)
 
@@ -43,5 +43,5 @@ async def get_transaction(request: Request, transaction_id: Id) -> Response:
 @router.delete("/transactions/{transaction_id:path}", status_code=204)
 async def remove_transaction(request: Request, transaction_id: Id) -> None:
     shop = service(request)
-    if not await shop.work(delete_transaction, shop.database, transaction_id):
+    if not await shop.write(delete_transaction, shop.database, transaction_id):
         raise NotFound(_UNKNOWN)

@@ -1,20 +1,52 @@
 """Choosing among a model's versions."""
 
-from app.artifacts.folder import Artifacts
-from app.errors import NotFound
+from app.artifacts.repository import Artifacts
+from app.errors import Conflict
+from app.progress import Progress
 from app.serving.models import load_model
 from app.store.database import Database
-from app.store.versions import Version, activate, read_version, read_versions
+from app.store.versions import (
+    Version,
+    activate,
+    forget_versions,
+    read_pointers,
+    read_version,
+    read_versions,
+    rollback_target,
+)
 
 
-def list_versions(database: Database, model: str) -> list[Version]:
-    if not (versions := read_versions(database, model)):
-        raise NotFound(f"Model {model!r} has no versions. Check its name, or train it.")
-    return versions
-
-
-def activate_version(database: Database, artifacts: Artifacts, model: str, version: str) -> Version:
+def activate_version(
+    database: Database, artifacts: Artifacts, model: str, version: str, *, rollback: bool = False
+) -> Version:
     chosen = read_version(database, model, version)
     load_model(artifacts, model, version, {})
-    activate(database, model, version)
+    activate(database, model, version, rollback=rollback)
     return chosen._replace(active=True)
+
+
+def roll_back(database: Database, artifacts: Artifacts, model: str) -> Version:
+    read_versions(database, model)
+    if not (target := rollback_target(database, model)):
+        raise Conflict(f"No kept version of {model!r} was active before this one. Activate one by name.")
+    return activate_version(database, artifacts, model, target, rollback=True)
+
+
+def prune(database: Database, artifacts: Artifacts, model: str | None, keep: int) -> dict[str, list[str]]:
+    """Per model, the versions removed. The store forgets them first, so none can be activated half gone."""
+    removed = {}
+    for name in [model] if model else read_pointers(database):
+        removed[name] = forget_versions(database, name, keep)
+        for version in removed[name]:
+            artifacts.remove(name, version)
+        artifacts.sweep_drafts(name)
+    return removed
+
+
+def copy_versions(database: Database, source: Artifacts, target: Artifacts, progress: Progress) -> int:
+    """Copy and verify the folder of every version that the store records."""
+    versions = read_versions(database)
+    for done, version in enumerate(versions):
+        progress("Copying versions", done, len(versions))
+        target.copy_from(source, version.model, version.version)
+    return len(versions)

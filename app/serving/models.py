@@ -7,7 +7,7 @@ import numpy as np
 
 from app.arrays import Floats
 from app.artifacts.bundle import Bundle
-from app.artifacts.folder import Artifacts
+from app.artifacts.repository import Artifacts
 from app.baskets.generator.amounts import Amounts
 from app.baskets.generator.sequential import SequentialGenerator
 from app.baskets.paper.chain import ChainGenerator
@@ -23,6 +23,10 @@ from app.propensity.shoppers import ShopperScorer
 from app.propensity.tables import TableScorer
 
 _PROBE_DAY = 20_000.0
+
+
+class NotFinite(Unavailable):
+    """The version is whole, and still unfit to serve."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ def load_model(artifacts: Artifacts, name: str, version: str, catalogue: Catalog
     bundle, manifest = artifacts.load(name, version)
     model = _build(name, version, manifest["kind"], bundle, catalogue)
     if not (_finite(bundle) and np.isfinite(_probe(model)).all()):
-        raise Unavailable(
+        raise NotFinite(
             f"Version {version} of {name!r} holds or gives numbers that are not finite. "
             "Train again, with a lower learning rate if you had raised it."
         )

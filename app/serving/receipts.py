@@ -35,11 +35,11 @@ class Transaction(Document):
     cancelled: bool = False
     items: list[
         Annotated[Annotated[Id, Tag("item")] | Annotated[Line, Tag("line")], Discriminator(_form)]
-    ] = Field(min_length=1, max_length=10_000)
+    ] = Field(min_length=1, max_length=10_000, fail_fast=True)
 
 
 class Posting(Document):
-    transactions: list[Transaction] = Field(min_length=1, max_length=10_000)
+    transactions: list[Transaction] = Field(min_length=1, max_length=10_000, fail_fast=True)
     replace: bool = Field(False, description="Also replace those stored with another day, store or shopper.")
 
 

@@ -26,12 +26,16 @@ _BASIS = {
 
 
 class Cart(Document):
-    items: list[Id] = Field(max_length=2_000, description="What is in the cart. It may be empty.")
+    items: list[Id] = Field(
+        max_length=2_000, fail_fast=True, description="What is in the cart. It may be empty."
+    )
     shopper_id: Id | None = Field(None, description="An unknown shopper is served as anonymous.")
     k: int = Field(10, ge=1, le=1_000)
-    exclude: list[Id] | None = Field(None, max_length=10_000)
-    candidates: list[Id] | None = Field(None, max_length=10_000, description="Score only these.")
-    categories: list[Text] | None = Field(None, max_length=1_000)
+    exclude: list[Id] | None = Field(None, max_length=10_000, fail_fast=True)
+    candidates: list[Id] | None = Field(
+        None, max_length=10_000, fail_fast=True, description="Score only these."
+    )
+    categories: list[Text] | None = Field(None, max_length=1_000, fail_fast=True)
     min_probability: float = Field(0, ge=0, le=1)
     bought_before: bool | None = Field(
         None, description="True: only what this shopper has bought. False: only what they have not."

@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from app.artifacts.folder import Artifacts
+from app.artifacts.repository import Artifacts
 from app.catalogue import Catalogue
 from app.errors import BadInput, NotFound, PannierError, Unavailable
 from app.plan import BASKETS, SHOPPERS
@@ -63,6 +63,7 @@ class Registry:
     def __init__(self, database: Database, artifacts: Artifacts) -> None:
         self._database, self._artifacts = database, artifacts
         self._refreshing = threading.Lock()
+        self.reached = True
         self.live = Live({}, {}, {}, {}, -1)
 
     def refresh(self, *only: str) -> None:
@@ -78,7 +79,7 @@ class Registry:
             baskets = models.get(BASKETS)
             if isinstance(baskets, BasketsModel) and catalogue is not old.catalogue:
                 models[BASKETS] = baskets.restocked(catalogue)
-            for name, (_, version, _) in pointers.items():
+            for name, (_, version) in pointers.items():
                 if (
                     not version
                     or (only and name not in only)
@@ -96,7 +97,7 @@ class Registry:
                     cause = (
                         str(failure)
                         if isinstance(failure, PannierError)
-                        else f"Version {version} of {name!r} failed to load: {failure!r}"
+                        else f"Version {version} of {name!r} failed to load. See the log."
                     )
                     failures[name] = Failure(version, cause, time.monotonic())
                     if not failed or failed.cause != cause:
@@ -105,14 +106,13 @@ class Registry:
 
     def follow(self, stop: threading.Event) -> None:
         """Refresh until told to stop. While the store is down, what is loaded keeps serving."""
-        reached = True
         while not stop.wait(_POLL_SECONDS):
             try:
                 self.refresh()
-                reached = True
+                self.reached = True
             except Exception as failure:
-                if reached:
+                if self.reached:
                     log.error(
                         "Cannot follow the store: %s", failure, exc_info=not isinstance(failure, PannierError)
                     )
-                reached = False
+                self.reached = False

@@ -2,14 +2,17 @@
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
-from app.artifacts.folder import Artifacts
-from app.errors import Busy, PannierError, Unavailable
+from app.artifacts.repository import Artifacts
+from app.errors import Busy, PannierError
 from app.serving.batcher import Batcher
+from app.serving.keyring import Keyring
+from app.serving.lane import Lane
+from app.serving.metrics import Metrics
 from app.serving.propensity import Answer, Prospect, propensity
 from app.serving.recommend import Cart, recommend
 from app.serving.registry import Registry
@@ -18,11 +21,7 @@ from app.settings import Settings
 from app.store.database import Database
 from app.store.migrate import prepare
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
-_READ_SECONDS = 3
-_WORK_SECONDS = 30
+_LOCK_SECONDS = 5
 _MOST_GENERATIONS = 4
 _LIGHT = 100
 """A cart with no more items or answers than this is quicker to serve than to hand to a thread."""
@@ -31,35 +30,36 @@ _LIGHT = 100
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.database = Database(settings.store_url)
-        self.artifacts = Artifacts(settings.artifacts_location)
+        self.database = Database(settings.store_url, patience=_LOCK_SECONDS)
+        self.artifacts = Artifacts(settings.artifacts, settings.home)
         self.registry = Registry(self.database, self.artifacts)
+        self.keyring = Keyring(
+            self.database, settings.api_key.get_secret_value() if settings.api_key else None
+        )
+        self.metrics = Metrics(self.registry)
         self._stop = threading.Event()
-        # Apart, so that neither writes waiting for a lock nor generation can hold up a recommendation.
-        self._readers = ThreadPoolExecutor(2, "history")
-        self._workers = ThreadPoolExecutor(8, "work")
+        # Apart, so that writes waiting for a lock, a stalled store or generation hold up nothing else.
+        histories = Lane(2, self.keyring)
+        self.read = Lane(4, self.keyring).run
+        self.write = Lane(4, self.keyring).run
+        self.compute = Lane(2, None).run
         self._generator = ThreadPoolExecutor(1, "generator")
         self._generations = 0
         self._anonymous = Batcher(self._recommend_here)
-        self._personal = Batcher(lambda carts: self._read(self._recommend, carts))
-        self._prospects = Batcher[Prospect, dict[str, Any]](lambda batch: self._read(self._propensity, batch))
+        self._personal = Batcher[Cart, dict[str, Any]](lambda carts: histories.run(self._recommend, carts))
+        self._prospects = Batcher[Prospect, dict[str, Any]](
+            lambda batch: histories.run(self._propensity, batch)
+        )
 
     def start(self) -> None:
         prepare(self.database, create=True)
-        self.registry.refresh()
-        threading.Thread(target=self.registry.follow, args=[self._stop], name="registry", daemon=True).start()
+        for follower in (self.keyring, self.registry):
+            follower.refresh()
+            threading.Thread(target=follower.follow, args=[self._stop], daemon=True).start()
 
     def stop(self) -> None:
         self._stop.set()
-        for threads in (self._readers, self._workers, self._generator):
-            threads.shutdown(wait=False, cancel_futures=True)
         self.database.close()
-
-    async def work(
-        self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
-    ) -> Result:
-        """Run something that may block, off the event loop."""
-        return await _within(_WORK_SECONDS, self._workers, lambda: function(*args, **kwargs))
 
     async def recommend(self, cart: Cart) -> dict[str, Any]:
         if cart.explain or max(cart.k, len(cart.items), len(cart.candidates or ())) > _LIGHT:
@@ -67,7 +67,8 @@ class Service:
         return await (self._anonymous if cart.shopper_id is None else self._personal).ask(cart)
 
     async def recommend_all(self, carts: list[Cart]) -> list[dict[str, Any]]:
-        return await self.work(self._recommend, carts)
+        run = self.compute if all(cart.shopper_id is None for cart in carts) else self.read
+        return await run(self._recommend, carts)
 
     async def propensity(self, prospect: Prospect) -> dict[str, Any]:
         if prospect.features is None:
@@ -78,7 +79,8 @@ class Service:
         return answer
 
     async def propensity_all(self, prospects: list[Prospect]) -> list[Answer]:
-        return await self.work(self._propensity, prospects)
+        run = self.compute if all(prospect.shopper_id is None for prospect in prospects) else self.read
+        return await run(self._propensity, prospects)
 
     async def generate(
         self, wish: Wish, count: int, gone: Callable[[], Awaitable[bool]]
@@ -115,23 +117,12 @@ class Service:
         }
 
     def _recommend(self, carts: list[Cart]) -> list[dict[str, Any]]:
-        return recommend(self.registry.live.baskets(), self.database, carts)
+        answers = recommend(self.registry.live.baskets(), self.database, carts)
+        self.metrics.recommended(carts, answers)
+        return answers
 
     async def _recommend_here(self, carts: list[Cart]) -> list[dict[str, Any]]:
         return self._recommend(carts)
 
     def _propensity(self, prospects: list[Prospect]) -> list[Answer]:
         return propensity(self.registry.live, self.database, self.settings.timezone, prospects)
-
-    async def _read(self, answer: Callable[[Any], Sequence[Result]], batch: Any) -> Sequence[Result]:
-        return await _within(_READ_SECONDS, self._readers, lambda: answer(batch))
-
-
-async def _within(seconds: float, threads: ThreadPoolExecutor, function: Callable[[], Result]) -> Result:
-    try:
-        async with asyncio.timeout(seconds):
-            return await asyncio.get_running_loop().run_in_executor(threads, function)
-    except TimeoutError:
-        raise Unavailable(
-            f"The store or the server is stalled: no answer in {seconds} seconds. Try again."
-        ) from None

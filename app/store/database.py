@@ -26,25 +26,40 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 
 from app.errors import BadInput, Unavailable
+from app.times import microseconds, now_us
 
-_WAIT_SECONDS = 10
+_CONNECT_SECONDS = 5
+_CONTENDED = ("55P03", "40P01")  # Postgres: lock timeout, deadlock
+_IDLE_LOCK_SECONDS = 60
+# A Postgres that vanished without a word is given up after about ten seconds.
+_KEEPALIVES = {
+    "keepalives_idle": 4,
+    "keepalives_interval": 2,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 10_000,
+}
 
 
 class Database:
     """Statements commit by themselves, except inside `write` and `snapshot`."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, patience: float = 120) -> None:
+        """`patience` is how many seconds a write waits for another's lock."""
+        self._patience = patience
         self._url = _parse(url)
         self.file = Path(self._url.database or "").absolute() if self._url.drivername == "sqlite" else None
         self._engine = create_engine(
             self._url,
             isolation_level="AUTOCOMMIT",
             hide_parameters=True,  # they are shopper ids, and errors are logged
-            pool_timeout=_WAIT_SECONDS,
-            connect_args={"timeout" if self.file else "connect_timeout": _WAIT_SECONDS},
+            pool_size=16,
+            pool_timeout=_CONNECT_SECONDS,
+            connect_args={"timeout": patience}
+            if self.file
+            else {"connect_timeout": _CONNECT_SECONDS, **_KEEPALIVES},
         )
         if self.file:
-            event.listen(self._engine, "connect", _make_durable)
+            event.listen(self._engine, "connect", _configure)
 
     def __str__(self) -> str:
         """Names the store without its password, which a URL may also carry in its query."""
@@ -63,9 +78,17 @@ class Database:
                 yield connection
         except (exc.OperationalError, exc.InterfaceError) as failure:
             cause = str(failure.orig).partition("\n")[0]
+            if cause == "database is locked" or getattr(failure.orig, "sqlstate", None) in _CONTENDED:
+                raise Unavailable(
+                    "A long write, such as an import, holds the store. Try again shortly."
+                ) from None
             raise Unavailable(
                 f"{self} cannot be used: {cause}. Check it and PANNIER_DATABASE_URL, then try again."
             ) from None
+        except exc.DatabaseError as failure:
+            if type(failure.orig) is not sqlite3.DatabaseError:
+                raise
+            raise Unavailable(f"{self} is damaged or no store: {failure.orig}. Restore a backup.") from None
         except exc.TimeoutError:
             raise Unavailable(f"Every connection to {self} is busy. Try again shortly.") from None
 
@@ -85,19 +108,37 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         with self.snapshot() as connection:
-            lock_for_writing(connection)
+            self.lock_for_writing(connection)
             yield connection
+
+    def lock_for_writing(self, connection: Connection) -> None:
+        """Wait for SQLite's one write lock. Until then a transaction may change only temporary tables."""
+        if self.file:
+            connection.exec_driver_sql("COMMIT")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        else:  # a process that is paused while it holds locks must not stop the others for good
+            connection.exec_driver_sql(
+                f"SET LOCAL lock_timeout = {int(self._patience * 1000)}; "
+                f"SET LOCAL idle_in_transaction_session_timeout = {_IDLE_LOCK_SECONDS * 1000}"
+            )
 
 
 def is_sqlite(connection: Connection) -> bool:
     return connection.dialect.name == "sqlite"
 
 
-def lock_for_writing(connection: Connection) -> None:
-    """Wait for SQLite's one write lock. Until then a transaction may change only temporary tables."""
+def take_turn(connection: Connection, purpose: str, *, shared: bool = False) -> None:
+    """Hold a named lock to the end of a write. On SQLite every write has the store to itself already."""
+    if not is_sqlite(connection):
+        lock = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
+        connection.execute(select(lock(func.hashtext(f"pannier {purpose}"))))
+
+
+def store_time(connection: Connection) -> int:
+    """Now, by the one clock that all machines share."""
     if is_sqlite(connection):
-        connection.exec_driver_sql("COMMIT")
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        return now_us()
+    return microseconds(connection.execute(select(func.clock_timestamp())).scalar_one())
 
 
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
@@ -111,8 +152,10 @@ def among(connection: Connection, column: Column[str], texts: Iterable[str]) -> 
     return column == any_(literal(list(texts), postgresql.ARRAY(Text)))
 
 
-def _make_durable(connection: sqlite3.Connection, _: Any) -> None:
-    connection.execute("PRAGMA synchronous = FULL")
+def _configure(connection: sqlite3.Connection, _: Any) -> None:
+    connection.execute("PRAGMA synchronous = FULL")  # a write that was acknowledged survives a power cut
+    connection.execute("PRAGMA secure_delete = ON")  # an erased shopper leaves no bytes behind
+    connection.execute("PRAGMA journal_size_limit = 67108864")
 
 
 def _parse(text: str) -> URL:

@@ -9,10 +9,8 @@ from pathlib import Path
 from sqlalchemy import Connection, exc, inspect
 
 from app.errors import BadInput, NotFound, Unavailable
-from app.store.database import Database, is_sqlite
+from app.store.database import Database, take_turn
 from app.store.schema import REVISION, REVISION_TABLE, metadata
-
-_LOCK = int.from_bytes(b"pannier")
 
 
 def prepare(database: Database, *, create: bool) -> None:
@@ -34,8 +32,7 @@ def migrate(database: Database) -> bool:
     if database.file:
         _create_file(database.file)
     with database.write() as connection:
-        if not is_sqlite(connection):
-            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_LOCK})")
+        take_turn(connection, "migration")
         found = _revision(connection)
         if found == REVISION:
             return False
@@ -58,12 +55,7 @@ def _stored_revision(database: Database) -> str | None:
     if database.file and not database.file.exists():
         return None
     with database.read() as connection:
-        try:
-            return _revision(connection)
-        except exc.DatabaseError as failure:
-            if isinstance(failure, exc.OperationalError):
-                raise
-            raise BadInput(f"{database} is no Pannier store: {failure.orig}. Restore a backup.") from None
+        return _revision(connection)
 
 
 def _revision(connection: Connection) -> str | None:

@@ -37,12 +37,8 @@ class Totals(NamedTuple):
     clock_us: int
 
 
-def read_sales(database: Database, since_us: int | None = None, until_us: int | None = None) -> Sales:
-    """Undated transactions count as old, so any `since_us` leaves them out."""
-    span = _t.time_us.between(
-        UNDATED if since_us is None else since_us, FOREVER if until_us is None else until_us
-    )
-    return sales_of_receipts(_receipts(database, span))
+def read_sales(database: Database, since_us: int = UNDATED, until_us: int = FOREVER) -> Sales:
+    return sales_of_receipts(_receipts(database, _t.time_us.between(since_us, until_us)))
 
 
 def exported_lines(database: Database, returns: bool) -> Iterator[pl.DataFrame]:
@@ -73,6 +69,28 @@ def read_transaction(database: Database, transaction_id: str) -> dict[str, Any] 
     with database.read() as connection:
         row = connection.execute(select(transactions).where(_t.transaction_id == transaction_id)).first()
     return _document(row) if row else None
+
+
+def read_shopper(
+    database: Database, shopper_id: str, limit: int, offset: int
+) -> tuple[int, list[dict[str, Any]]]:
+    """How many transactions a shopper has, and a page of them, newest first."""
+    theirs = _t.shopper_id == shopper_id
+    page = (
+        select(transactions)
+        .where(theirs)
+        .order_by(_t.time_us.desc(), _t.arrival.desc())
+        .limit(limit)
+        .offset(offset)
+    )
+    with database.read() as connection:
+        total = connection.execute(select(func.count()).where(theirs)).scalar_one()
+        return total, [_document(row) for row in connection.execute(page)]
+
+
+def has_transactions(database: Database) -> bool:
+    with database.read() as connection:
+        return connection.execute(select(_t.transaction_id).limit(1)).first() is not None
 
 
 def stored_times(database: Database, transaction_ids: Iterable[str]) -> dict[str, int]:

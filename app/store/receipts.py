@@ -86,7 +86,11 @@ def pack(lines: pl.DataFrame) -> pl.DataFrame:
 
 def unpack(receipts: pl.DataFrame) -> pl.DataFrame:
     """A row per line of these receipts, keeping their other columns."""
-    return receipts.with_columns(pl.col("lines").str.json_decode(_LINE_LIST)).explode("lines").unnest("lines")
+    return (
+        receipts.with_columns(pl.col("lines").str.json_decode(_LINE_LIST))
+        .explode("lines", empty_as_null=False)
+        .unnest("lines")
+    )
 
 
 def _as_json(values: pl.Expr) -> pl.Expr:

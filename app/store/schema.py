@@ -53,7 +53,8 @@ items = Table(
     Column("recommendable", Boolean),
 )
 
-# "transactions" counts the receipts written, "catalogue" the changes to items.
+# "transactions" counts the receipts written, "catalogue" the changes to items, "jobs" the jobs queued.
+# "salt" is random and never moves.
 counters = Table(
     "counters",
     metadata,
@@ -67,7 +68,8 @@ models = Table(
     Column("model", Id, primary_key=True),
     Column("kind", Text, nullable=False),
     Column("active_version", Id),
-    Column("switches", Integer, nullable=False),  # what a compare-and-set of the pointer compares
+    # When someone chose the active version, or its job began. An older decision never overrides a newer.
+    Column("decided_us", BigInteger, nullable=False),
 )
 
 versions = Table(
@@ -76,6 +78,43 @@ versions = Table(
     Column("model", Id, primary_key=True),
     Column("version", Id, primary_key=True),
     Column("created_us", BigInteger, nullable=False),
-    Column("activated_us", BigInteger),
+    Column("replaced", Id),  # the version that was active before this one: where a rollback leads
     Column("manifest", JSON, nullable=False),
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("key_id", Id, primary_key=True),
+    Column("digest", Id, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("rate", Integer),  # requests a second
+    Column("created_us", BigInteger, nullable=False),
+    Column("revoked_us", BigInteger),
+)
+
+# What may not be stored again: salted digests of erased shoppers, and of their transactions.
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("digest", Id, primary_key=True),
+    Column("until_us", BigInteger, nullable=False),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("job_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("state", Text, nullable=False),  # queued, running, succeeded, rejected or failed
+    Column("plan", JSON, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("created_us", BigInteger, nullable=False),
+    Column("started_us", BigInteger),
+    Column("finished_us", BigInteger),
+    Column("free_us", BigInteger, nullable=False),  # when a lease or the pause before a retry ends
+    Column("progress", JSON),
+    Column("models", JSON),
+    Column("error", Text),
+    Index("jobs_by_state", "state"),
 )

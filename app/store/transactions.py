@@ -10,7 +10,8 @@ from sqlalchemy import Connection, case, delete, false, func, or_, select, true,
 from app.errors import Conflict
 from app.lines import SYNTHETIC_PREFIX
 from app.store import counters
-from app.store.database import Database, is_sqlite, lock_for_writing, upsert
+from app.store.database import Database, is_sqlite, upsert
+from app.store.erasure import set_aside_erased
 from app.store.items import note_items
 from app.store.receipts import pack
 from app.store.schema import transactions
@@ -31,6 +32,8 @@ class Stored(NamedTuple):
     new: Count = Count()
     unchanged: Count = Count()
     replaced: Count = Count()
+    erased: Count = Count()
+    """Not stored, since their shopper was erased after them."""
 
 
 class ReusedId(Conflict):
@@ -71,9 +74,10 @@ def store_transactions(
         if not is_sqlite(connection):
             connection.exec_driver_sql("ANALYZE incoming")
 
-        lock_for_writing(connection)
-        stored = _compare(connection)
-        if _insert_or_lock(connection) < count:
+        database.lock_for_writing(connection)
+        erased = Count(*set_aside_erased(connection))
+        stored = _compare(connection)._replace(erased=erased)
+        if _insert_or_lock(connection) < count - erased.transactions:
             if not replace:
                 _refuse_reused_ids(connection)
             _replace_changed(connection)

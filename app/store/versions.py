@@ -2,19 +2,18 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from app.errors import Conflict, NotFound
 from app.store import counters
-from app.store.database import Database, upsert
+from app.store.database import Database, store_time, upsert
+from app.store.jobs import Lease, hold
 from app.store.schema import models, versions
-from app.times import now_us
 
 
 class Pointer(NamedTuple):
     kind: str
     active_version: str | None
-    switches: int
 
 
 class Version(NamedTuple):
@@ -29,7 +28,9 @@ class Version(NamedTuple):
 
 def read_pointers(database: Database) -> dict[str, Pointer]:
     with database.read() as connection:
-        rows = connection.execute(select(models).order_by(models.c.model))
+        rows = connection.execute(
+            select(models.c.model, models.c.kind, models.c.active_version).order_by(models.c.model)
+        )
         return {model: Pointer(*rest) for model, *rest in rows}
 
 
@@ -52,7 +53,10 @@ def read_versions(
         query = query.where(versions.c.model == model)
     with database.read() as connection:
         rows = connection.execute(query.where(active) if only_active else query)
-        return [Version(*row) for row in rows]
+        found = [Version(*row) for row in rows]
+    if model is not None and not found and not only_active:
+        raise NotFound(f"Model {model!r} has no versions. Check its name, or train it.")
+    return found
 
 
 def read_version(database: Database, model: str, version: str) -> Version:
@@ -62,20 +66,32 @@ def read_version(database: Database, model: str, version: str) -> Version:
     return found
 
 
-def record_version(database: Database, manifest: dict[str, Any], activate_if_switches: int | None) -> bool:
+def read_store_time(database: Database) -> int:
+    with database.read() as connection:
+        return store_time(connection)
+
+
+def record_version(
+    database: Database, manifest: dict[str, Any], began_us: int | None, lease: Lease | None
+) -> bool:
     """Record a written version, and say whether it went live.
 
-    It does only if the pointer has not moved since the job read it, so a job never undoes a rollback.
+    It does only if nothing was decided about the model since its job began, so a job never undoes a rollback.
     """
     model, kind, version = manifest["model"], manifest["kind"], manifest["version"]
     with database.write() as connection:
-        first = upsert(connection, models).values(model=model, kind=kind, switches=0)
+        if lease:
+            hold(connection, lease)
+        first = upsert(connection, models).values(model=model, kind=kind, decided_us=0)
         connection.execute(first.on_conflict_do_nothing())
-        check_kind(model, kind, connection.scalar(select(models.c.kind).where(models.c.model == model)))
-        connection.execute(
-            insert(versions).values(model=model, version=version, created_us=now_us(), manifest=manifest)
-        )
-        return activate_if_switches is not None and _point(connection, model, version, activate_if_switches)
+        pointer = _locked(connection, model)
+        check_kind(model, kind, pointer.kind)
+        live = began_us is not None and pointer.decided_us <= began_us
+        row = {"created_us": store_time(connection), "replaced": pointer.active_version if live else None}
+        connection.execute(insert(versions).values(model=model, version=version, manifest=manifest, **row))
+        if live:
+            _point(connection, model, version, began_us)
+        return live
 
 
 def check_kind(model: str, kind: str, stored_kind: str | None) -> None:
@@ -86,18 +102,54 @@ def check_kind(model: str, kind: str, stored_kind: str | None) -> None:
         )
 
 
-def activate(database: Database, model: str, version: str) -> None:
+def rollback_target(database: Database, model: str) -> str | None:
+    with database.read() as connection:
+        return _rollback_target(connection, model)
+
+
+def activate(database: Database, model: str, version: str, *, rollback: bool = False) -> None:
+    """A rollback leaves its target's own target alone, so a second one goes further back."""
     with database.write() as connection:
-        _point(connection, model, version, None)
+        active = _locked(connection, model).active_version
+        replaced = versions.c.replaced if rollback or active == version else active
+        mark = update(versions).where(versions.c.model == model, versions.c.version == version)
+        if not connection.execute(mark.values(replaced=replaced)).rowcount:
+            raise NotFound(f"Version {version!r} of {model!r} has been pruned. Choose another.")
+        _point(connection, model, version, store_time(connection))
 
 
-def _point(connection: Connection, model: str, version: str, switches: int | None) -> bool:
-    move = update(models).where(models.c.model == model)
-    if switches is not None:
-        move = move.where(models.c.switches == switches)
-    if not connection.execute(move.values(active_version=version, switches=models.c.switches + 1)).rowcount:
-        return False
-    mark = update(versions).where(versions.c.model == model, versions.c.version == version)
-    if not connection.execute(mark.values(activated_us=now_us())).rowcount:
-        raise NotFound(f"Model {model!r} has no version {version!r}.")
-    return True
+def forget_versions(database: Database, model: str, keep: int) -> list[str]:
+    """Forget all but the newest, the active one and its rollback target, and name those forgotten."""
+    with database.write() as connection:
+        spared = {_locked(connection, model).active_version, _rollback_target(connection, model)}
+        newest_first = (
+            select(versions.c.version).where(versions.c.model == model).order_by(versions.c.created_us.desc())
+        )
+        old = [version for version in connection.scalars(newest_first).all()[keep:] if version not in spared]
+        of_model = versions.c.model == model
+        connection.execute(delete(versions).where(of_model, versions.c.version.in_(old)))
+        connection.execute(
+            update(versions).where(of_model, versions.c.replaced.in_(old)).values(replaced=None)
+        )
+        return old
+
+
+def _locked(connection: Connection, model: str) -> Row[Any]:
+    row = connection.execute(select(models).where(models.c.model == model).with_for_update()).first()
+    if not row:
+        raise NotFound(f"There is no model {model!r}. `pannier models list` names them.")
+    return row
+
+
+def _rollback_target(connection: Connection, model: str) -> str | None:
+    active = select(models.c.active_version).where(models.c.model == model).scalar_subquery()
+    target: str | None = connection.scalar(
+        select(versions.c.replaced).where(versions.c.model == model, versions.c.version == active)
+    )
+    return target
+
+
+def _point(connection: Connection, model: str, version: str, decided_us: int | None) -> None:
+    connection.execute(
+        update(models).where(models.c.model == model).values(active_version=version, decided_us=decided_us)
+    )

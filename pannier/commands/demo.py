@@ -2,8 +2,6 @@
 
 import json
 import os
-import signal
-import sys
 import tempfile
 from contextlib import chdir
 from typing import Annotated
@@ -12,7 +10,7 @@ import typer
 
 from pannier.commands.serve import Port, check_port, run_server
 from pannier.commands.train import report
-from pannier.terminal import open_store, progress_bars, say
+from pannier.terminal import open_shop, progress_bars, say
 
 _HOST = "127.0.0.1"
 _TO_TRY = {
@@ -24,17 +22,13 @@ _TO_TRY = {
 
 def demo(port: Port = 8000, seed: Annotated[int, typer.Option(min=0, help="Of the simulation.")] = 0) -> None:
     """Simulate a grocer, train on it and serve it, in a temporary home."""
-    from app.settings import load_settings
-
     check_port(_HOST, port)
     with tempfile.TemporaryDirectory(prefix="pannier-demo-") as home, chdir(home):
         # Neither the user's variables nor their .env file may lead the demo to their store.
         for name in [name for name in os.environ if name.upper().startswith("PANNIER_")]:
             del os.environ[name]
-        settings = load_settings()
-        with open_store(settings, create=True) as database, progress_bars() as progress:
+        with open_shop(create=True) as shop, progress_bars() as progress:
             progress("Simulating a grocer", 0, 0)
-            from app.artifacts.folder import Artifacts
             from app.plan import Plan
             from app.store.transactions import store_transactions
             from pannier.demo.grocer import simulate
@@ -42,18 +36,16 @@ def demo(port: Port = 8000, seed: Annotated[int, typer.Option(min=0, help="Of th
 
             grocer = simulate(seed=seed)
             stored = store_transactions(
-                database, [grocer.lines], timezone=settings.timezone, items=grocer.catalogue
+                shop.database, [grocer.lines], timezone=shop.settings.timezone, items=grocer.catalogue
             )
             say(
                 f"This shop is simulated: {stored.new.transactions:,} orders of "
                 f"{len(grocer.catalogue)} items by {len(grocer.shoppers)} shoppers, none of them real."
             )
-            job = Job(database, Artifacts(settings.artifacts_location), Plan(seed=seed), progress)
-            report(job.from_store(settings.timezone), as_json=False)
+            job = Job(shop.database, shop.artifacts, Plan(seed=seed), progress)
+            report(job.from_store(shop.settings.timezone), as_json=False)
         say(f"\nOpen http://{_HOST}:{port}/ or try these. Ctrl-C stops the demo and removes its data.\n")
         for route, body in _TO_TRY.items():
             say(f"curl {_HOST}:{port}/{route} -H 'Content-Type: application/json' -d '{json.dumps(body)}'")
         say()
-        # The server passes a termination on when it has stopped. As an exit, it lets the home be removed.
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         run_server(_HOST, port, workers=1)

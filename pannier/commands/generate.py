@@ -7,7 +7,7 @@ import typer
 
 from app.errors import BadInput, describe_faults
 from pannier.commands.training_options import Device
-from pannier.terminal import JsonFlag, open_store, print_json, progress_bars, say
+from pannier.terminal import JsonFlag, open_shop, print_json, progress_bars, say
 
 
 def generate(
@@ -36,12 +36,10 @@ def generate(
     """Write synthetic baskets, a row per basket and item, in constant memory."""
     from pydantic import ValidationError
 
-    from app.artifacts.folder import Artifacts
     from app.devices import choose_device
     from app.output import write_frames
     from app.serving.registry import Registry
     from app.serving.synthetic import Generation, Wish
-    from app.settings import load_settings
 
     try:
         wish = Wish(
@@ -49,12 +47,11 @@ def generate(
         )
     except ValidationError as invalid:
         raise BadInput(f"An option is wrong. {describe_faults(invalid.errors())}") from None
-    settings = load_settings()
-    with open_store(settings, create=False) as database:
-        registry = Registry(database, Artifacts(settings.artifacts_location))
+    with open_shop(create=False) as shop:
+        registry = Registry(shop.database, shop.artifacts)
         registry.refresh("baskets")
     model = registry.live.baskets()
-    generation = Generation(model, wish, settings.timezone, choose_device(device))
+    generation = Generation(model, wish, shop.settings.timezone, choose_device(device))
     with progress_bars() as progress:
         lines = write_frames(out, generation.lines(count, with_quantities, progress))
     if as_json:

@@ -8,7 +8,7 @@ import typer
 
 from app.errors import BadInput, NotFound
 from pannier.commands.file_options import Encoding, Sheet
-from pannier.terminal import JsonFlag, note, open_store, print_json, progress_bars, say
+from pannier.terminal import JsonFlag, note, open_shop, print_json, progress_bars, say
 
 if TYPE_CHECKING:
     from app.store.database import Database
@@ -33,20 +33,19 @@ def score(
     """Write every shopper's propensity as a campaign list, or score the rows of a table."""
     import polars as pl
 
-    from app.artifacts.folder import Artifacts
     from app.intake.options import FileOptions
     from app.intake.tables import read_shopper_ids, read_table
     from app.output import write_frames
     from app.serving.campaign import campaign_list, scored_table, with_next_items
     from app.serving.models import TableModel
     from app.serving.registry import Registry
-    from app.settings import load_settings
     from app.times import parse_time
 
-    settings, options = load_settings(), FileOptions(encoding=encoding, sheet=sheet)
-    as_of_us = parse_time(as_of, settings.timezone) if as_of else None
-    with open_store(settings, create=False) as database, progress_bars() as progress:
-        registry = Registry(database, Artifacts(settings.artifacts_location))
+    options = FileOptions(encoding=encoding, sheet=sheet)
+    with open_shop(create=False) as shop, progress_bars() as progress:
+        database = shop.database
+        as_of_us = parse_time(as_of, shop.settings.timezone) if as_of else None
+        registry = Registry(shop.database, shop.artifacts)
         registry.refresh(model, *(["baskets"] if recommend else []))
         live = registry.live
         # A shop with too short a history for propensity can still have each shopper's next items.

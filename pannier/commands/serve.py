@@ -1,13 +1,15 @@
 """`pannier serve`."""
 
 import ipaddress
+import os
 import socket
+import tempfile
 from typing import Annotated
 
 import typer
 
 from app.errors import BadInput
-from pannier.terminal import open_store
+from pannier.terminal import open_shop
 
 Port = Annotated[int, typer.Option(min=1, max=65535)]
 
@@ -18,13 +20,18 @@ def serve(
     workers: Annotated[int, typer.Option(min=1, help="Processes; one per core is the most that helps.")] = 1,
 ) -> None:
     """Answer requests with the active versions, and follow new ones."""
-    from app.settings import load_settings
+    from app.store.keys import read_keys
 
-    settings = load_settings()
-    if not settings.api_key and not _is_loopback(host):
-        raise BadInput(f"Listening on {host} would open the store to the network. Set PANNIER_API_KEY first.")
+    with open_shop(create=True) as shop:
+        if not (_is_loopback(host) or shop.settings.api_key or read_keys(shop.database)):
+            raise BadInput(
+                f"Listening on {host} with no key would open the store to the network. "
+                "Run `pannier keys create`, or set PANNIER_API_KEY."
+            )
     check_port(host, port)
-    with open_store(settings, create=True):
+    with tempfile.TemporaryDirectory(prefix="pannier-metrics-") as counts:
+        if workers > 1:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
         run_server(host, port, workers)
 
 
@@ -39,17 +46,19 @@ def check_port(host: str, port: int) -> None:
 
 def run_server(host: str, port: int, workers: int) -> None:
     import uvicorn
-    from uvicorn.config import LOGGING_CONFIG
 
-    loggers = LOGGING_CONFIG["loggers"] | {"pannier": {"handlers": ["default"], "level": "INFO"}}
+    from app.logs import start_logging
+
+    start_logging()
     uvicorn.run(
         "app.main:create_app",
         factory=True,
         host=host,
         port=port,
         workers=workers,
-        log_config=LOGGING_CONFIG | {"loggers": loggers},
-        access_log=False,  # paths hold shopper and transaction ids
+        log_config=None,
+        access_log=False,  # its lines hold paths, and so shopper ids
+        ws="none",
         proxy_headers=False,
         server_header=False,
         timeout_graceful_shutdown=20,

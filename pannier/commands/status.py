@@ -1,21 +1,20 @@
 """`pannier status`."""
 
-from pannier.terminal import JsonFlag, open_store, print_json, say
+from pannier.terminal import JsonFlag, open_shop, print_json, say
 
 
 def status(as_json: JsonFlag = False) -> None:
     """Show what is stored, the shop's clock and the active versions."""
-    from app.settings import load_settings
     from app.store.reading import read_totals
     from app.store.versions import read_pointers
     from app.times import iso
 
-    with open_store(load_settings(), create=False) as database:
-        counts = read_totals(database)._asdict()
-        active = {model: pointer.active_version for model, pointer in read_pointers(database).items()}
+    with open_shop(create=False) as shop:
+        counts = read_totals(shop.database)._asdict()
+        active = {model: pointer.active_version for model, pointer in read_pointers(shop.database).items()}
     clock = iso(counts.pop("clock_us"))
     if as_json:
-        print_json({"store": str(database), **counts, "clock": clock, "models": active})
+        print_json({"store": str(shop.database), **counts, "clock": clock, "models": active})
         return
     for name, count in counts.items():
         say(f"{name.capitalize():<14}{count:,}")

@@ -19,10 +19,13 @@ from pannier.commands.training_options import (
     Seed,
     make_plan,
 )
-from pannier.terminal import JsonFlag, open_store, print_json, progress_bars, say
+from pannier.terminal import JsonFlag, open_shop, print_json, progress_bars, say
 
 if TYPE_CHECKING:
     from training.publishing import Outcome
+
+REJECTED = 3
+"""The exit code when a version was trained and was not fit to go live."""
 
 
 def train(
@@ -41,20 +44,16 @@ def train(
     as_json: JsonFlag = False,
 ) -> None:
     """Fit, evaluate and publish every model that the stored orders allow."""
-    from app.settings import load_settings
 
     span = {"since": since, "until": until, "horizon_days": horizon_days}
     plan = make_plan(
         config, only=only, name=name, recipe=recipe, device=device, seed=seed, activate=activate, **span
     )
-    settings = load_settings()
-    with open_store(settings, create=False) as database, progress_bars() as progress:
+    with open_shop(create=False) as shop, progress_bars() as progress:
         progress("Starting", 0, 0)
-        from app.artifacts.folder import Artifacts
         from training.job import Job
 
-        job = Job(database, Artifacts(settings.artifacts_location), plan, progress)
-        report(job.from_store(settings.timezone), as_json)
+        report(Job(shop.database, shop.artifacts, plan, progress).from_store(shop.settings.timezone), as_json)
 
 
 def train_table(
@@ -84,17 +83,14 @@ def train_table(
     """Fit a propensity model on a labelled table."""
     from app.intake.options import FileOptions
     from app.intake.tables import read_table
-    from app.settings import load_settings
 
     plan = make_plan(config, name=name, recipe=recipe, device=device, seed=seed, activate=activate)
-    settings = load_settings()
     columns = read_table(file, FileOptions(encoding=encoding, sheet=sheet))
-    with open_store(settings, create=True) as database, progress_bars() as progress:
+    with open_shop(create=True) as shop, progress_bars() as progress:
         progress("Starting", 0, 0)
-        from app.artifacts.folder import Artifacts
         from training.job import Job
 
-        job = Job(database, Artifacts(settings.artifacts_location), plan, progress)
+        job = Job(shop.database, shop.artifacts, plan, progress)
         report([job.from_table(name, columns, label, positive, ignore or [], keep or [])], as_json)
 
 
@@ -105,11 +101,12 @@ def report(outcomes: Iterable["Outcome"], as_json: bool) -> None:
         told.append(outcome)
         if as_json:
             continue
-        state = f"version {outcome.version} is {outcome.state}" if outcome.version else outcome.state
-        say(f"{outcome.model}: {state}. {outcome.reason or ''}".rstrip())
+        say(outcome.headline)
         for sentence in outcome.summary:
             say(f"  {sentence}")
     if as_json:
         print_json({"models": [asdict(outcome) for outcome in told]})
+    if any(outcome.state == "rejected" for outcome in told):
+        raise typer.Exit(REJECTED)
     if all(outcome.state == "skipped" for outcome in told):
-        raise NotEnoughData("No model was trained. " + " ".join(f"{o.model}: {o.reason}" for o in told))
+        raise NotEnoughData("No model was trained.")

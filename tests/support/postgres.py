@@ -5,6 +5,7 @@ import secrets
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import psycopg
@@ -49,9 +50,16 @@ class Postgres:
     def url(self, name):
         return f"postgres://pannier:{self.password}@127.0.0.1:{self.port}/{name}"
 
-    def create_database(self, name):
+    def empty_database(self, name="test"):
+        """Emptied and not made anew, since a database is a thousand files."""
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", [name]
+            )
+            with suppress(psycopg.errors.DuplicateDatabase):
+                connection.execute(f"CREATE DATABASE {name}")
+        with psycopg.connect(self.url(name), autocommit=True) as connection:
+            connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
         return self.url(name)
 
     def run(self, program, *words):

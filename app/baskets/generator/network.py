@@ -74,6 +74,9 @@ class BasketNetwork(nn.Module):
         )
         self.dropout = nn.Dropout(dropout)
         self.tokens = nn.Linear(width, tokens)
+        # A narrow layer blurs the pairs that sell together, so each shown token also votes directly.
+        self.votes = nn.Parameter(torch.zeros(tokens, tokens))
+        self.loudness = nn.Linear(width, 1)
         self.narrow = nn.Linear(width, shape.place_width)
         self.place_vectors = nn.Parameter(torch.zeros(shape.groups, shape.group_size, shape.place_width))
         self.place_bias = nn.Parameter(torch.zeros(shape.groups, shape.group_size))
@@ -81,11 +84,8 @@ class BasketNetwork(nn.Module):
     def encode(self, occasions: Occasions, shown: Lines) -> Tensor:
         """[baskets, width]"""
         counts = torch.bincount(shown.rows, minlength=len(occasions.size))
-        summed = functional.embedding_bag(
-            shown.items, self.item_vectors, counts.cumsum(0) - counts, mode="sum"
-        )
         inputs = [
-            self.dropout(summed * counts.clamp(min=1).rsqrt()[:, None]),
+            self.dropout(_pooled(self.item_vectors, shown.rows, shown.items, len(counts))),
             _hats((counts + 1).log2(), _COUNT_KNOTS),
             _hats(occasions.size.log2(), _COUNT_KNOTS),
             _hats(occasions.season, self.shape.seasons),
@@ -99,7 +99,8 @@ class BasketNetwork(nn.Module):
 
     def token_logits(self, hidden: Tensor, shown: Lines) -> Tensor:
         """[baskets, tokens]. A token whose items are all shown cannot come."""
-        logits: Tensor = self.tokens(hidden)
+        votes = _pooled(self.votes, shown.rows, self.token_of[shown.items], len(hidden))
+        logits: Tensor = self.tokens(hidden).addcmul(votes, self.loudness(hidden).sigmoid(), value=VOTE[0])
         tokens = logits.shape[1]
         cells, taken = (shown.rows * tokens + self.token_of[shown.items]).unique(return_counts=True)
         full = cells[taken >= self.capacity[cells % tokens]]
@@ -145,6 +146,16 @@ class BasketNetwork(nn.Module):
         places = self.place_logits(hidden, shown, wanted.rows[grouped], tokens[grouped])
         second = -functional.cross_entropy(places, self.place_of[wanted.items[grouped]], reduction="none")
         return chances.index_add(0, grouped, second * within[grouped])
+
+
+VOTE = [2.0]
+
+
+def _pooled(vectors: Tensor, rows: Tensor, which: Tensor, baskets: int) -> Tensor:
+    """[baskets, width]: each row's sum of vectors, over the root of their number."""
+    counts = torch.bincount(rows, minlength=baskets)
+    summed = functional.embedding_bag(which, vectors, counts.cumsum(0) - counts, mode="sum")
+    return summed * counts.clamp(min=1).rsqrt()[:, None]
 
 
 def _hats(positions: Tensor, knots: int) -> Tensor:

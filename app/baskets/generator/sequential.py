@@ -66,7 +66,8 @@ class SequentialGenerator:
 
     def sampler(self, conditions: Conditions, rng: np.random.Generator) -> Sampler:
         allowed = self._allowed(conditions)
-        table, weights = self._occasions[allowed], self._counts[allowed].astype(np.float64)
+        table = self._occasions[allowed]
+        weights: Floats = self._counts[allowed].astype(np.float64)
         if len(conditions.containing):
             table, weights = self._given(conditions.containing, table, weights, rng)
         return partial(self._sample, table, np.cumsum(weights), conditions.containing)

@@ -11,7 +11,7 @@ class GeneratorConfig:
     place_width: int = 64
     best_sellers: int = 512
     """So many items have an output of their own; the rest are reached through groups."""
-    dropout: float = 0.1
+    dropout: float = 0.3
     batch_size: int = 1024
     learning_rate: float = 0.004
     weight_decay: float = 0.1

@@ -131,7 +131,7 @@ def summarize(metrics: dict[str, Any]) -> list[str]:
 
 
 def _sizes(baskets: sp.csr_array) -> Ints:
-    return np.diff(baskets.indptr)
+    return np.diff(np.asarray(baskets.indptr))
 
 
 def _correlation(first: Floats, second: Floats) -> float | None:

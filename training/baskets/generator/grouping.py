@@ -21,14 +21,15 @@ def item_vectors(baskets: sp.csr_array, width: int, rng: np.random.Generator) ->
     )
     vectors = np.zeros((baskets.shape[1], width), np.float32)
     vectors[:, :rank] = directions.T
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6
+    return vectors
 
 
 def token_members(sold: Floats, vectors: Floats, best_sellers: int) -> Ints:
     """[tokens, group size], padded with -1: the best-sellers alone, then the other items in equal groups."""
     by_sales = np.argsort(-sold, kind="stable")
     rest = by_sales[best_sellers:]
-    groups = [rest] if len(rest) else []
+    groups: list[Ints] = [rest] if len(rest) else []
     while groups and len(groups[0]) > max(16, 0.75 * np.sqrt(len(rest))):
         groups = [half for group in groups for half in _halves(group, vectors[group])]
     tokens = [*by_sales[:best_sellers, None], *groups]

@@ -34,9 +34,8 @@ def train_generator(sales: Sales, config: GeneratorConfig, run: Run) -> Trained:
     with run.seeded("generator"):
         run.progress("Grouping items", 0, 0)
         network = _start(sales, seen, seasons, config, run).to(run.device)
-        network, curve = _fit(
-            network, *(Examples(part, calendar, run.device) for part in (seen, held)), config, run
-        )
+        fitted_on, checked_on = (Examples(part, calendar, run.device) for part in (seen, held))
+        network, curve = _fit(network, fitted_on, checked_on, config, run)
     occasions, counts = np.unique(occasion_table(purchases), axis=0, return_counts=True)
     weights = Bundle.of(network, **asdict(network.shape))
     bundle = Bundle({"occasions": occasions, "counts": counts}, calendar._asdict(), {"network": weights})
