@@ -16,6 +16,7 @@ _COUNTS = range(2, 9)
 _SAMPLE = 6_000
 _LINKAGE_SAMPLE = 3_000  # complete linkage needs every pair's distance
 _SMALLEST_SEGMENT = 0.02
+_WEAKEST_COLUMN = 0.25  # of the strongest; a weaker one would only blur the segments
 
 
 def paper_clusters(encoded: Encoded, count: int, method: Clustering, rng: np.random.Generator) -> Centres:
@@ -31,15 +32,20 @@ def paper_clusters(encoded: Encoded, count: int, method: Clustering, rng: np.ran
     return _centres(np.array(medians), weights, 1)
 
 
-def segments(encoded: Encoded, examples: Examples, count: int | None, rng: np.random.Generator) -> Centres:
+def segments(
+    encoded: Encoded, examples: Examples, strengths: Floats, count: int | None, rng: np.random.Generator
+) -> Centres:
     """K-means with each column weighted by what it says about the label, the keenest buyers first.
 
     With no count given, it is the smallest whose purchase rates predict unseen rows about as well as any.
     """
     chosen = sample(len(examples), encoded.affordable(_SAMPLE), rng)
     points, labels = encoded.inputs(chosen), examples.labels[chosen]
-    weights = _relevance(points, labels, encoded.ramps.column.numpy())
-    # K-means costs in proportion to the inputs, and most of them have next to no weight.
+    column = encoded.ramps.column.numpy()
+    spread = np.sqrt(np.bincount(column, points.var(0), len(strengths)) + 1e-6)
+    weights = np.where(strengths < _WEAKEST_COLUMN * strengths.max(), 0, strengths / spread).astype(
+        np.float32
+    )[column]
     used = np.flatnonzero(weights)
     near = points[:, used] * weights[used]
     if count is None:
@@ -49,18 +55,6 @@ def segments(encoded: Encoded, examples: Examples, count: int | None, rng: np.ra
     centres = np.zeros((len(found), len(weights)), np.float32)
     centres[:, used] = found[np.argsort(-rates, kind="stable")]
     return _centres(centres, weights, 2)
-
-
-def _relevance(points: Floats, labels: Bools, columns: Ints) -> Floats:
-    """A weight per input, such that a column's spread follows its strongest correlation with the label."""
-    variance = points.var(0)
-    covariance = (labels - labels.mean()).astype(np.float32) @ points / len(points)
-    strength = np.zeros(columns.max() + 1)
-    np.maximum.at(strength, columns, np.abs(covariance) / np.sqrt(variance + 1e-6))
-    strength = (strength + 1e-9) / (strength.max() + 1e-9)
-    strength[strength < 0.25] = 0
-    spread = np.sqrt(np.bincount(columns, variance) + 1e-6)
-    return np.asarray(strength / spread, np.float32)[columns]
 
 
 def _best_count(points: Floats, labels: Bools, held: Bools, rng: np.random.Generator) -> int:

@@ -19,18 +19,20 @@ class PropensityConfig:
     """A number's range is cut into at most this many ramps."""
     clusters: int | None = None
     """None chooses the count on validation rows."""
-    shared_units: float = 0.5
+    shared_units: float = 0.75
     """The share of the first layer that belongs to no cluster."""
-    learning_rate: float = 2e-3
-    weight_decay: float = 0.1
+    learning_rate: float = 6e-3
+    sparsity: float = 3.0
+    """How hard each column's weights are pulled to zero, against the loss summed over all rows."""
     batch_size: int = 256
+    """Up to twice this on large data."""
     max_steps: int = 2_000
     max_rows: int = 200_000
     """More examples than this are sampled down."""
 
     def __post_init__(self) -> None:
-        _within(self, members=(2, 64), width=(16, 1_024), depth=(1, 6), pieces=(1, 256), clusters=(1, 16))
-        _within(self, shared_units=(0, 0.9), learning_rate=(1e-6, 0.1), weight_decay=(0, 10))
+        _within(self, members=(2, 64), width=(16, 1_024), depth=(1, 6), pieces=(2, 256), clusters=(1, 16))
+        _within(self, shared_units=(0, 0.9), learning_rate=(1e-6, 0.1), sparsity=(0, 1_000))
         _within(self, batch_size=(8, 65_536), max_steps=(1, 10**7), max_rows=(1_000, 10**8))
 
 

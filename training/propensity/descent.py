@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from app.arrays import Floats, Ints
+from app.arrays import Bools, Floats, Ints
 from app.propensity.model import chunks
 from app.propensity.network import EVERY, Network
 from training.propensity.encoding import Encoded
@@ -19,23 +19,26 @@ from training.propensity.masks import Masks
 class Pace:
     batch_size: int
     learning_rate: float
-    weight_decay: float = 0.0
     layer: int = 1
+    """The hidden layer that is masked."""
+    sparsity: float = 0.0
+    """The penalty on the length of all the weights that leave one column (a group lasso)."""
 
 
 class Descent:
     def __init__(
         self, encoded: Encoded, examples: Examples, hidden: Sequence[int], members: int, device: torch.device
     ) -> None:
-        self.ramps = copy.deepcopy(encoded.ramps).to(device)
-        self.places = encoded.places.to(device)
-        self.labels = torch.tensor(examples.labels, dtype=torch.float32, device=device)
-        self.periods = torch.tensor(examples.periods, dtype=torch.int64, device=device)
-        self.network = Network(members, [len(self.ramps.column), *hidden]).to(device)
-        # A level per member and period takes up the shop's busy and quiet times, and is not served.
-        rates = (np.bincount(examples.periods, examples.labels) + 0.5) / (np.bincount(examples.periods) + 1)
-        levels = torch.tensor(np.log(rates / (1 - rates)), dtype=torch.float32, device=device)
-        self.levels = levels.repeat(members, 1).requires_grad_()
+        self._device = device
+        self._ramps = copy.deepcopy(encoded.ramps).to(device)
+        self._places = encoded.places.to(device)
+        self._labels = self._tensor(examples.labels).float()
+        self._periods = self._tensor(examples.periods).long()
+        self.network = Network(members, [len(self._ramps.column), *hidden]).to(device)
+        # A level per member and period takes up the shop's busy and quiet times. It is not served.
+        buyers, shoppers = np.bincount(examples.periods, examples.labels), np.bincount(examples.periods)
+        self.levels = self._tensor(np.log((buyers + 0.5) / (shoppers - buyers + 0.5))).float()
+        self.levels = self.levels.repeat(members, 1).requires_grad_()
 
     @torch.no_grad()
     def start(self, distinct: int, gain: float, bias: float) -> None:
@@ -46,39 +49,57 @@ class Descent:
             biases.fill_(bias)
 
     def steps(
-        self, masks: Masks, pace: Pace, folds: Ints | None = None, left_out: Ints | None = None
+        self, masks: Masks, pace: Pace, taught: Bools | None = None, scales: Floats | None = None
     ) -> Iterator[int]:
-        """Take one step of Adam after another. Member m learns nothing from the fold `left_out[m]`."""
-        device = self.places.device
-        fold_of = None if folds is None else torch.tensor(folds, device=device)
-        spared = None if left_out is None else torch.tensor(left_out, device=device)[:, None]
-        optimiser = torch.optim.AdamW(
-            [
-                {"params": list(self.network.weights), "weight_decay": pace.weight_decay},
-                {"params": [*self.network.biases, self.levels], "weight_decay": 0.0},
-            ],
-            pace.learning_rate,
-            fused=True,
+        """Take one step of Adam after another, for as long as the caller goes on.
+
+        A member learns only from the examples that `taught` (members, examples) marks, and as if its inputs
+        were multiplied by `scales` (members, inputs).
+        """
+        first, *later = self.network.weights
+        lessons = None if taught is None else self._tensor(taught)
+        scale = 1.0 if scales is None else self._tensor(scales).float()[:, None]
+        # Adam moves the unscaled weights. The network holds the scaled ones, so it serves with no scales.
+        unscaled = first.detach().clone()
+        first.detach().mul_(scale)
+        optimiser = torch.optim.Adam(
+            [unscaled, *later, *self.network.biases, self.levels], pace.learning_rate, fused=True
         )
-        iteration = 0
-        while True:
-            order = torch.randperm(len(self.labels), device=device)
-            for batch in order.tensor_split(-(-len(order) // pace.batch_size)):
-                iteration += 1
-                logits = self.network(self.ramps(self.places[batch]), masks.at(iteration, batch), pace.layer)
-                logits = logits + self.levels.index_select(1, self.periods[batch])
-                # The gradient of the cross-entropy, without computing the loss itself.
-                errors = (logits.detach().sigmoid() - self.labels[batch]) / len(batch)
-                if fold_of is not None and spared is not None:
-                    errors *= fold_of[batch] != spared
-                optimiser.zero_grad()
-                logits.backward(errors)
-                optimiser.step()
-                yield iteration
+        for iteration, batch in enumerate(self._batches(pace.batch_size), 1):
+            logits = self.network(self._ramps(self._places[batch]), masks.at(iteration, batch), pace.layer)
+            logits = logits + self.levels.index_select(1, self._periods[batch])
+            # The gradient of the cross-entropy, without computing the loss itself.
+            errors = (logits.detach().sigmoid() - self._labels[batch]) / len(batch)
+            if lessons is not None:
+                errors *= lessons.index_select(1, batch)
+            self.network.zero_grad()
+            self.levels.grad = None
+            logits.backward(errors)
+            unscaled.grad = first.grad.mul_(scale)
+            if pace.sparsity:
+                unscaled.grad.addcmul_(unscaled, pace.sparsity / self._lengths(unscaled))
+            optimiser.step()
+            torch.mul(unscaled, scale, out=first.detach())
+            yield iteration
 
     @torch.no_grad()
     def logits(self, network: Network, chosen: Ints, members: slice = EVERY) -> Floats:
         """(members, chosen examples), without the periods' levels."""
-        places = self.places[torch.tensor(chosen, device=self.places.device)]
-        parts = [network(self.ramps(places[chunk]), members=members) for chunk in chunks(len(places), 1_024)]
-        return np.asarray(torch.cat(parts, 1).cpu().numpy()) if parts else np.empty((1, 0), np.float32)
+        places = self._places[self._tensor(chosen)]
+        parts = [network(self._ramps(places[chunk]), members=members) for chunk in chunks(len(places), 512)]
+        return np.asarray(torch.cat(parts, 1).cpu().numpy())
+
+    def _batches(self, size: int) -> Iterator[torch.Tensor]:
+        while True:
+            order = torch.randperm(len(self._labels), device=self._device)
+            yield from order.tensor_split(-(-len(order) // size))
+
+    def _lengths(self, weights: torch.Tensor) -> torch.Tensor:
+        """(members, 1, inputs): the length of all the weights that leave each input's column."""
+        column = self._ramps.column
+        squares = weights.new_zeros(len(weights), self._places.shape[1])
+        squares.index_add_(1, column, weights.square().sum(1))
+        return (squares.sqrt_() + 1e-4).index_select(1, column)[:, None]
+
+    def _tensor(self, array: Bools | Floats | Ints) -> torch.Tensor:
+        return torch.tensor(array, device=self._device)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from app.arrays import Floats, Ints, offsets
+from app.arrays import Bools, Floats, Ints, offsets
 from app.propensity.encoding import MISSING, Knots, Ramps
 from app.propensity.model import chunks
 from training.propensity.examples import Examples
@@ -19,6 +19,11 @@ class Encoded:
     knots: Knots
     ramps: Ramps
     places: torch.Tensor  # (examples, columns)
+
+    @property
+    def rising(self) -> Bools:
+        """Which inputs are the ramps of a number, and not the flag of a category or a missing value."""
+        return np.asarray(self.ramps.end.numpy().ravel() == _NO_END)
 
     def inputs(self, chosen: Ints) -> Floats:
         """(chosen examples, inputs)"""

@@ -1,58 +1,117 @@
 """The default recipe: an ensemble of wide networks, trained with the cluster mask."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import torch
 
+from app.arrays import Floats, Ints
 from app.propensity.model import Model
+from app.propensity.network import Network
 from training.propensity.assembly import assemble, cluster_of
 from training.propensity.clusters import segments
 from training.propensity.config import Mask, PropensityConfig
 from training.propensity.descent import Descent, Pace
-from training.propensity.encoding import encode
-from training.propensity.examples import Examples
+from training.propensity.encoding import Encoded, encode
+from training.propensity.examples import Examples, sample
 from training.propensity.masks import Masks
+from training.propensity.relevance import relevance
 from training.run import Run
+
+_OUTCOMES_A_PIECE = 90
+_JUDGED = 40_000  # examples that tell when to stop
+_PATIENCE = 100  # steps, or half as many again as the best result took
+_AVERAGED = 5  # the served weights are a running mean over about the last fifth of the steps
+
+
+class _Best(NamedTuple):
+    loss: float
+    step: int
+    network: Network
 
 
 def fit_ensembles(
     examples: Examples, config: PropensityConfig, kinds: Sequence[Mask], run: Run, stage: str
 ) -> list[Model]:
-    """A model for each kind of mask, alike in all else."""
-    encoded = encode(examples, max(2, min(config.pieces, examples.rarer // 20)))
-    centres = segments(encoded, examples, config.clusters, run.rng("segments"))
-    folds = examples.folds(config.members, run.rng("folds"))
-    size = config.members
+    """A model for each kind of mask, alike in all else. Member m of each leaves out fold m."""
+    # A shopper's snapshots are much alike, so the evidence is counted in groups.
+    groups = len(np.unique(examples.groups))
+    pieces = max(4, examples.rarer * groups // len(examples) // _OUTCOMES_A_PIECE)
+    encoded = encode(examples, min(pieces, config.pieces))
+    size = min(config.members, max(groups, 2))
+    folds = examples.folds(size, run.rng("folds"))
+    strengths = relevance(encoded, examples, folds, size)
+    centres = segments(encoded, examples, strengths.mean(0), config.clusters, run.rng("segments"))
+
+    batch_size = int(np.clip(len(examples) // 100, config.batch_size, 2 * config.batch_size))
+    pace = Pace(batch_size, config.learning_rate, sparsity=config.sparsity / groups)
+    taught = np.tile(folds != np.arange(size)[:, None], (len(kinds), 1))
+    scales = np.tile(_scales(encoded, strengths), (len(kinds), 1))
     with run.seeded("propensity"):
         descent = Descent(encoded, examples, [config.width] * config.depth, size * len(kinds), run.device)
         descent.start(size, 0.5, 0.0)
-        clusters = cluster_of(encoded, centres).to(run.device)
-        shared = int(config.width * config.shared_units)
         masks = Masks(
-            [kind for kind in kinds for _ in range(size)], clusters, len(centres), config.width, shared, None
+            [kind for kind in kinds for _ in range(size)],
+            cluster_of(encoded, centres).to(run.device),
+            len(centres),
+            config.width,
+            int(config.width * config.shared_units),
         )
-        pace = Pace(config.batch_size, config.learning_rate, config.weight_decay)
-        average = copy.deepcopy(descent.network).requires_grad_(False)
-        best = [(np.inf, 0, average, np.empty(0))] * len(kinds)
-        for step in descent.steps(masks, pace, folds, np.tile(np.arange(size), len(kinds))):
-            with torch.no_grad():
-                for mean, now in zip(average.parameters(), descent.network.parameters(), strict=True):
-                    mean.lerp_(now, min(1, 5 / step))
-            if step % 50 and step < config.max_steps:
-                continue
+        judged = sample(len(examples), _JUDGED, run.rng("judged"))
+        best: dict[int, _Best] = {}
+        for step, average in _averages(descent.network, descent.steps(masks, pace, taught, scales), config):
             run.progress(stage, step, config.max_steps)
-            logits = np.empty((len(kinds), len(examples)))
-            for fold in range(size):
-                chosen = np.flatnonzero(folds == fold)
-                logits[:, chosen] = descent.logits(average, chosen, slice(fold, None, size))
-            for index, own in enumerate(logits):
-                fitted = own + descent.levels[index * size].detach().cpu().numpy()[examples.periods]
-                loss = float((np.logaddexp(0, fitted) - examples.labels * fitted).mean())
-                if loss < best[index][0]:
-                    best[index] = (loss, step, average.only(slice(index * size, (index + 1) * size)), own)
-            if step >= config.max_steps or step - max(found[1] for found in best) >= 150:
+            levels = descent.levels.detach().cpu().numpy().reshape(len(kinds), size, -1)
+            logits = _out_of_fold(descent, average, folds, judged, size)
+            logits += levels[:, folds[judged], examples.periods[judged]]
+            losses = (np.logaddexp(0, logits) - examples.labels[judged] * logits).mean(1)
+            for kind, loss in enumerate(losses):
+                if kind not in best or loss < best[kind].loss:
+                    best[kind] = _Best(loss, step, average.only(slice(kind * size, (kind + 1) * size)))
+            if all(step - found.step >= max(_PATIENCE, found.step // 2) for found in best.values()):
                 break
     run.progress(stage, config.max_steps, config.max_steps)
-    return [assemble(examples, encoded, centres, network, logits) for _, _, network, logits in best]
+    everyone = np.arange(len(examples))
+    return [
+        assemble(
+            examples, encoded, centres, network, _out_of_fold(descent, network, folds, everyone, size)[0]
+        )
+        for _, _, network in best.values()
+    ]
+
+
+def _scales(encoded: Encoded, strengths: Floats) -> Floats:
+    """(members, inputs). Like a tree, a member attends first to the columns that say the most.
+
+    A number that is cut into many ramps gets no more say for that.
+    """
+    column, rising = encoded.ramps.column.numpy(), encoded.rising
+    pieces = np.bincount(column, rising)[column]
+    return np.asarray(2 * strengths[:, column] / np.where(rising, np.sqrt(np.maximum(pieces / 4, 1)), 1))
+
+
+def _averages(
+    network: Network, steps: Iterator[int], config: PropensityConfig
+) -> Iterator[tuple[int, Network]]:
+    """The running mean of the weights, at ever longer intervals."""
+    average = copy.deepcopy(network).requires_grad_(False)
+    pairs = list(zip(average.parameters(), network.parameters(), strict=True))
+    due = 5
+    for step in steps:
+        for mean, weights in pairs:
+            mean.lerp_(weights.detach(), min(1, _AVERAGED / step))
+        if step >= min(due, config.max_steps):
+            yield step, average
+            due = step + max(5, step // 5)
+        if step == config.max_steps:
+            return
+
+
+def _out_of_fold(descent: Descent, network: Network, folds: Ints, chosen: Ints, size: int) -> Floats:
+    """(kinds, chosen examples), each by the member that never saw it."""
+    logits = np.empty((len(network.biases[0]) // size, len(chosen)))
+    for fold in np.unique(folds[chosen]):
+        own = folds[chosen] == fold
+        logits[:, own] = descent.logits(network, chosen[own], slice(fold, None, size))
+    return logits

@@ -57,8 +57,7 @@ def logistic_regression(examples: Examples, rows: Floats, rng: np.random.Generat
     encoded = encode(examples, 16)
     ramps = encoded.ramps
     # The ramps of one number are summed, which gives its rank.
-    rising = (ramps.end > ramps.foot + 2).numpy().ravel()
-    keys = np.where(rising, ramps.column.numpy(), -1 - np.arange(len(rising)))
+    keys = np.where(encoded.rising, ramps.column.numpy(), -1 - np.arange(len(ramps.column)))
     firsts = np.flatnonzero(np.append(True, np.diff(keys) != 0))
     widths = np.diff(firsts, append=len(keys))
 

@@ -22,7 +22,7 @@ class Masks:
         count: int,
         units: int,
         shared: int,
-        keep: float | None,
+        keep: float | None = None,
     ) -> None:
         """`clusters` holds each example's cluster, below `count`. The first `shared` units belong to all."""
         device = clusters.device
