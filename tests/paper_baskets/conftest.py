@@ -26,5 +26,5 @@ def baskets(sales):
 
 @pytest.fixture(scope="session")
 def trained(sales):
-    config = PaperBasketsConfig(hidden_sizes=(2, 100), folds=2, steps=1_200, learning_rate=3e-3)
+    config = PaperBasketsConfig(hidden_sizes=(2, 200), folds=2, steps=2_000)
     return train_paper(sales, config, Run())

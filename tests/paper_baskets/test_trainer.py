@@ -26,7 +26,7 @@ def test_it_ranks_better_than_popularity(trained):
 def test_cross_validation_rejects_a_layer_too_narrow_for_the_meals(trained):
     narrow, wide = trained.metrics["cross_validation"]
     assert max(wide["by_fold"]) < min(narrow["by_fold"])
-    assert trained.metrics["hidden"] == trained.bundle.arrays["encoder"].shape[1] == 100
+    assert trained.metrics["hidden"] == trained.bundle.arrays["encoder"].shape[1] == 200
     assert trained.metrics["confusion"]["threshold"] == wide["threshold"]
 
 
@@ -34,8 +34,16 @@ def test_the_roc_finds_removed_items_and_the_loss_falls(trained):
     # The supports alone find 0.28 of them at this false positive rate.
     assert any(point["removed_tpr"] > 0.38 and point["fpr"] < 0.02 for point in trained.metrics["roc"])
     first, *_, last = trained.metrics["learning_curve"]
-    assert (first["step"], last["step"]) == (1, 1_200)
+    assert (first["step"], last["step"]) == (1, 2_000)
     assert last["held_out_loss"] < first["held_out_loss"] / 3
+
+
+def test_the_version_sets_its_generated_baskets_beside_real_ones(trained, baskets):
+    real, generated = (trained.metrics["chain"][name] for name in ("real", "generated"))
+    assert real["mean_size"] == pytest.approx(len(baskets.items) / len(baskets))
+    assert generated["mean_size"] == pytest.approx(real["mean_size"], rel=0.3)
+    assert generated["shares"] != real["shares"]
+    assert generated["shares"]["eggs"] == pytest.approx(real["shares"]["eggs"], rel=0.5)
 
 
 def test_the_seed_fixes_the_result():

@@ -16,7 +16,7 @@ class PaperBasketsConfig:
     clip: float = 1.0  # the gradient's greatest norm at the first step
     clip_decay: float = 0.0  # at step t that norm is clip / (1 + clip_decay * t)
     walkback: int = 0  # chain steps taken from each basket, each giving one more example
-    chain_steps: int = 30  # of Algorithm 1, where a request names none
+    chain_steps: int = 10  # of Algorithm 1, where a request names none; longer chains drift
 
     def __post_init__(self) -> None:
         if not self.hidden_sizes or not all(1 <= size <= 4_096 for size in self.hidden_sizes):

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from app.artifacts.bundle import Bundle
+from app.baskets.paper.chain import ChainGenerator
 from app.baskets.paper.recommender import PaperRecommender
 from app.baskets.paper.sampling import Baskets
 from app.baskets.shelf import Shelf
@@ -17,6 +18,8 @@ from training.baskets.paper.selection import best, cross_validate
 from training.run import Run, Trained
 
 _HELD_OUT = 0.1
+_GENERATED = 500
+_COMPARED_ITEMS = 20
 
 
 def train_paper(sales: Sales, config: PaperBasketsConfig, run: Run) -> Trained:
@@ -42,17 +45,38 @@ def train_paper(sales: Sales, config: PaperBasketsConfig, run: Run) -> Trained:
 
     network = fit(everything, item_count, chosen.hidden, config, run, "Fitting on all purchases")
     bundle = Bundle.of(network, chain_steps=config.chain_steps)
-    return Trained(bundle, metrics, [*summarize(metrics), *_summarize_cells(metrics)])
+    metrics["chain"] = _compare_chain(bundle, everything, sales.items, run)
+    return Trained(bundle, metrics, [*summarize(metrics), *_summarize_paper(metrics)])
 
 
-def _summarize_cells(metrics: dict[str, Any]) -> list[str]:
+def _compare_chain(bundle: Bundle, real: Baskets, items: list[str], run: Run) -> dict[str, Any]:
+    """Sizes and the best sellers' frequencies, which show how far the chain drifts on this catalogue."""
+    chain = ChainGenerator(bundle)
+    generated = Baskets(*chain.generate(_GENERATED, run.rng("paper chain"), np.empty(0, np.int32), None))
+    best_sellers = np.argsort(-real.support(len(items)), kind="stable")[:_COMPARED_ITEMS]
+
+    def figures(baskets: Baskets) -> dict[str, Any]:
+        sizes, shares = np.diff(baskets.starts), baskets.support(len(items))
+        return {
+            "mean_size": float(sizes.mean()),
+            "median_size": float(np.median(sizes)),
+            "shares": {items[code]: float(shares[code]) for code in best_sellers},
+        }
+
+    return {"real": figures(real), "generated": figures(generated)}
+
+
+def _summarize_paper(metrics: dict[str, Any]) -> list[str]:
     def rate(value: float | None) -> str:
         return "not measurable" if value is None else f"{value:.3g}"
 
     model, copying = metrics["confusion"], metrics["copying_the_input"]
+    sizes = "{mean_size:.1f} (median {median_size:g})".format_map
     return [
         f"Cross-validation chose {metrics['hidden']} hidden units and a threshold of {model['threshold']:g}.",
         f"On corrupted later baskets TPR is {rate(model['tpr'])} and FPR {rate(model['fpr'])}; "
         f"copying the input gives {rate(copying['tpr'])} and 0. "
         f"Over removed items alone TPR is {rate(model['removed_tpr'])}.",
+        f"The mean size of generated baskets is {sizes(metrics['chain']['generated'])}, "
+        f"against {sizes(metrics['chain']['real'])} for real ones.",
     ]
