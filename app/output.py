@@ -7,11 +7,16 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from app.errors import BadInput
-from app.intake.ids import VERBATIM_KEY, shielded
+from app.intake.ids import VERBATIM_KEY, defused, shielded
+
+_TEXTS = (pl.String, pl.Categorical, pl.Enum)
 
 
-def write_frames(path: Path, frames: Iterable[pl.DataFrame]) -> int:
-    """Write frames of one schema, holding one at a time, and return the number of rows."""
+def write_frames(path: Path, frames: Iterable[pl.DataFrame], *, as_found: bool = False) -> int:
+    """Write frames of one schema, holding one at a time, and return the number of rows.
+
+    Ids are marked so that an import keeps them exactly, unless they are still `as_found` in a user's file.
+    """
     write = _WRITERS.get(path.suffix.lower())
     if write is None:
         raise BadInput(f"Cannot tell what to write to {path}. End its name in {', '.join(_WRITERS)}.")
@@ -22,29 +27,32 @@ def write_frames(path: Path, frames: Iterable[pl.DataFrame]) -> int:
     try:
         with TemporaryDirectory(prefix=".pannier-", dir=path.parent) as folder:
             draft = Path(folder, "draft")
-            rows = write(draft, frames)
+            rows = write(draft, frames, as_found)
             draft.replace(path)
     except OSError as error:
         raise BadInput(f"Cannot write {path}: {error.strerror or error}. Write elsewhere.") from error
     return rows
 
 
-def _write_csv(draft: Path, frames: Iterable[pl.DataFrame]) -> int:
+def _write_csv(draft: Path, frames: Iterable[pl.DataFrame], as_found: bool) -> int:
+    def safe(place: int, name: str) -> pl.Expr:
+        text = pl.nth(place).cast(pl.String)
+        return (defused(text) if as_found else shielded(text, name)).alias(name)
+
     rows = 0
     with draft.open("wb") as file:
         for number, frame in enumerate(frames):
             if number == 0:
-                header = pl.select(shielded(pl.lit(pl.Series(frame.columns)))).transpose()
+                header = pl.DataFrame({"": frame.columns}).select(safe(0, "")).transpose()
                 header.write_csv(file, include_header=False)
-            texts = frame.select(pl.col(pl.String, pl.Categorical, pl.Enum)).columns
-            _dated(frame).with_columns(
-                shielded(pl.nth(frame.columns.index(name)).cast(pl.String), name) for name in texts
-            ).write_csv(file, include_header=False)
+            kinds = enumerate(frame.schema.items())
+            texts = [safe(place, name) for place, (name, kind) in kinds if kind in _TEXTS]
+            _dated(frame).with_columns(texts).write_csv(file, include_header=False)
             rows += frame.height
     return rows
 
 
-def _write_json_lines(draft: Path, frames: Iterable[pl.DataFrame]) -> int:
+def _write_json_lines(draft: Path, frames: Iterable[pl.DataFrame], as_found: bool) -> int:
     rows = 0
     with draft.open("wb") as file:
         for frame in frames:
@@ -53,7 +61,7 @@ def _write_json_lines(draft: Path, frames: Iterable[pl.DataFrame]) -> int:
     return rows
 
 
-def _write_parquet(draft: Path, frames: Iterable[pl.DataFrame]) -> int:
+def _write_parquet(draft: Path, frames: Iterable[pl.DataFrame], as_found: bool) -> int:
     # Polars cannot append to a Parquet file, but it can stream many into one.
     rows, parts = 0, []
     for number, frame in enumerate(frames):
@@ -61,7 +69,7 @@ def _write_parquet(draft: Path, frames: Iterable[pl.DataFrame]) -> int:
         frame.write_parquet(parts[-1], compression="lz4", statistics=False)
         rows += frame.height
     whole = pl.scan_parquet(parts, glob=False) if parts else pl.LazyFrame()
-    whole.sink_parquet(draft, metadata={VERBATIM_KEY: "true"})
+    whole.sink_parquet(draft, metadata=None if as_found else {VERBATIM_KEY: "true"})
     return rows
 
 

@@ -1,26 +1,106 @@
 """Labelled tables and lists of shoppers."""
 
+import re
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import polars as pl
 from numpy.typing import NDArray
 
+from app.errors import BadInput
+from app.intake.cells import Reader, by_value, is_one_of, matching
+from app.intake.files import open_sources
+from app.intake.ids import unshielded
 from app.intake.options import FileOptions
+from app.intake.roles import find_roles
+from app.intake.sheet import TOTAL, Sheet, choose_sheet, distinct_names
+from app.intake.times import as_iso, read_times
+from app.intake.vocabulary import MISSING, NO_VALUE, ORDER_HEADERS, bare_key
+
+_SHOPPER_HEADERS = {"shopper_id": (*ORDER_HEADERS["shopper_id"], "id")}
+_MOSTLY = 0.9
 
 
 def read_table(path: Path, options: FileOptions) -> dict[str, NDArray[Any]]:
-    frame = (
-        pl.read_parquet(path) if path.suffix == ".parquet" else pl.read_csv(path, infer_schema_length=None)
-    )
-    return {
-        column.name: column.cast(pl.Float64 if column.dtype.is_numeric() else pl.String).to_numpy(
-            writable=True
+    """Each column as float64 with NaN for missing, or as objects that are text or None."""
+    with open_sources(path, options) as sources:
+        sheet = choose_sheet(
+            [Sheet(source, options) for source in sources], lambda sheet: len(sheet.headers) > 1
         )
-        for column in frame
-    }
+        places = range(len(sheet.headers))
+        sheet.load(places)
+        if not sheet.source.keyed:
+            _drop_trimmings(sheet)
+        sheet.raise_faults()
+        if sheet.rows.is_empty():
+            raise BadInput("It has no data rows below the header.")
+        numbers = sheet.number_reader(places)
+        names = distinct_names([re.sub(r"^'(?='*[-=+@])", "", header) for header in sheet.headers])
+        columns = {
+            names[place]: _typed(sheet, place, numbers)
+            for place in places
+            if sheet.headers[place] or sheet.rows[str(place)].count()
+        }
+        sheet.raise_faults("Mend or empty such cells.")
+    return {name: column.to_numpy(writable=True) for name, column in columns.items()}
 
 
 def read_shopper_ids(path: Path, options: FileOptions) -> list[str]:
-    frame = pl.read_parquet(path) if path.suffix == ".parquet" else pl.read_csv(path, infer_schema=False)
-    return frame["shopper_id"].cast(pl.String).drop_nulls().unique(maintain_order=True).to_list()
+    """The distinct shoppers of a table, or of a bare list with one on each line."""
+    with open_sources(path, options) as sources:
+        sheets = [Sheet(source, options, _names_shoppers) for source in sources]
+        sheet = choose_sheet(sheets, lambda sheet: _names_shoppers(sheet.headers))
+        places = find_roles(sheet, _SHOPPER_HEADERS).get("shopper_id")
+        if places is None:
+            if len(sheet.headers) > 1:
+                raise BadInput(f"No column among {sheet.headers[:30]} names shoppers. Call it shopper_id.")
+            sheet.without_header()
+        sheet.load(places := places or [0])
+        sheet.set_aside(matching(sheet.rows[str(places[0])], TOTAL), "total")
+        ids = sheet.ids(places[0], "shopper_id")
+        sheet.raise_faults()
+    return ids.drop_nulls().unique(maintain_order=True).cast(pl.String).to_list()
+
+
+def _names_shoppers(cells: list[str]) -> int:
+    return any(bare_key(cell) in _SHOPPER_HEADERS["shopper_id"] for cell in cells)
+
+
+def _drop_trimmings(sheet: Sheet) -> None:
+    """A last row of totals, unless "total" is one of the first column's ordinary values."""
+    first = next((column for column in sheet.rows.select(pl.col(r"^\d+$")) if column.count()), None)
+    if first is not None and (said := matching(first, TOTAL)).sum() == 1 and said[-1]:
+        sheet.set_aside(said, "total")
+
+
+def _typed(sheet: Sheet, place: int, numbers: Reader) -> pl.Series:
+    text = pl.first()
+    column = sheet.rows.select(str(place))
+    distinct = column.unique().cast(pl.String).filter(text.is_not_null() & ~is_one_of(text, NO_VALUE))
+
+    def holds(words: str) -> bool:
+        return bool(distinct.select(is_one_of(text, words).all()).item())
+
+    def amounts(texts: pl.DataFrame) -> pl.DataFrame:
+        unknown = is_one_of(text, "[-+]?inf(inity)?|unknown|missing")
+        return numbers(texts.select(pl.when(~unknown).then(text.str.replace(" ?%$", ""))))
+
+    if distinct.height and holds("true|false"):
+        value = pl.when(is_one_of(text, "true|false")).then(text.str.to_lowercase())
+        return by_value(column, lambda texts: texts.select(value)).to_series().cast(pl.String)
+    if not distinct.select(is_one_of(text, r"0\d+|[1-9]\d{15,}").any()).item():
+        words = amounts(distinct)["problem"].str.starts_with("is not").sum()
+        # Among many numbers a stray word is a slip; among a few, as in 1, 2, 3+, it is a category.
+        if words == 0 or (words <= (1 - _MOSTLY) * distinct.height and not sheet.source.keyed):
+            return sheet.read([place], amounts)
+    if holds(r".*(\d+[-/. ]+\w+[-/., ]+\d+|[a-z]+ \d+,? \d{4}).*"):
+        utc = ZoneInfo("UTC")
+        try:
+            if not read_times(distinct, sheet.options.date_order, utc)["problem"].count():
+                dates = sheet.read([place], lambda texts: read_times(texts, sheet.options.date_order, utc))
+                return dates.to_frame().select(as_iso(pl.first(), utc)).to_series()
+        except BadInput:
+            pass  # Dates that could be read two ways stay the categories that they were typed as.
+    value = pl.when(~is_one_of(text, MISSING)).then(unshielded(text))
+    return by_value(column, lambda texts: texts.select(value)).to_series().cast(pl.String)

@@ -1,0 +1,163 @@
+"""Files with a basket per row, respelled as a row per item."""
+
+import ast
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from app.errors import BadInput
+from app.intake.framed import FAULT, Framed, Row
+from app.intake.roles import Roles, header_score
+from app.intake.sheet import Sheet
+from app.intake.source import Record
+from app.intake.vocabulary import LISTS, NO, YES, key
+
+_NUMBERED = re.compile(r"(item|product|sku|article|artikel)(no)?\d+")
+_MEASURED = re.compile(r"\d+[-/.]\d+[-/.]\d+.*|-?\d+[.,]\d+|\d+:\d\d.*")
+_TICK = re.compile(rf"{YES}|{NO}|\?", re.I)
+
+
+def spread_baskets(sheet: Sheet, roles: Roles) -> Sheet:
+    """The sheet itself if it has a line per item."""
+    options = sheet.options
+    if options.layout == "lines" or sheet.source.nested:
+        return sheet
+    told, headed = options.layout == "baskets", header_score(options)(sheet.headers)
+    numbered = [place for place, header in enumerate(sheet.headers) if _NUMBERED.fullmatch(key(header))]
+    if len(numbered) > 1 and "item" not in options.columns:
+        return _headed(sheet, numbered, lambda cell: [cell])
+    if "item" in roles and (headed or key(sheet.headers[roles["item"][0]]) in LISTS):
+        place = roles["item"][0]
+        cells = sheet.samples(place)
+        if len(cells) and cells.str.contains(r"""^\[(['"].*['"]|[\d, ]*)\]$""").all():
+            return _headed(sheet, [place], _literal)
+        several = cells.str.contains(r"[|;,\n]|^\d+ [\d ]+$").any() or max(
+            map(len, sheet.sample), default=0
+        ) > len(sheet.headers)
+        repeats = (
+            "transaction_id" in roles and sheet.samples(roles["transaction_id"][0]).is_duplicated().any()
+        )
+        if told or (key(sheet.headers[place]) in LISTS and several and not repeats):
+            return _headed(sheet, [place], _splitter(list(cells)))
+    if told or (not headed and not options.columns and _ragged(sheet.head)):
+        return _bare(sheet)
+    return sheet
+
+
+def _headed(sheet: Sheet, places: list[int], split: Callable[[str], list[str]]) -> Sheet:
+    """Items stand in these columns and past the last header. The other columns describe the order."""
+    others = {at: name for at, name in enumerate(sheet.headers) if at not in places and key(name) != "item"}
+    if any(re.fullmatch(r"(quantity|qty|price)\d+", key(name)) for name in others.values()):
+        raise BadInput(
+            "It has several items with quantities or prices in a row. Save it with a row per item."
+        )
+    # An order's quantity or price is not that of each item in it.
+    unread = dict.fromkeys(("name", "category", "quantity", "price", "line_total"), "")
+
+    def rows() -> Iterator[Row]:
+        for line, cells in sheet.source.records():
+            if line > sheet.header_line and cells != sheet.headers:
+                fields: dict[str, str | None] = {
+                    name: cells[at] for at, name in others.items() if at < len(cells)
+                }
+                held = [
+                    cell.strip() for at, cell in enumerate(cells) if at in places or at >= len(sheet.headers)
+                ]
+                try:
+                    items = [item for cell in held if cell for item in split(cell) if item.strip()]
+                except (ValueError, SyntaxError):
+                    items, fields[FAULT] = held[:1], f"{held[0][:80]!r} is not a list of items"
+                if any(held[len(places) :]) and places[-1] < max(others, default=0):
+                    fields[FAULT] = f"{len(cells)} cells under {len(sheet.headers)} headers"
+                for item in items or [""]:
+                    yield line, fields | {"item": item}
+
+    columns = {**unread, **sheet.options.columns, "item": "item"}
+    return _respelled(sheet, rows(), columns, repr(sheet.headers[places[0]]) + " and on" * (len(places) > 1))
+
+
+def _bare(sheet: Sheet) -> Sheet:
+    """Every cell is an item, but for a data frame's column numbers and a leading column of ids."""
+    split = _cell_splitter(sheet.head)
+    head = [split(cells) for _, cells in sheet.head]
+    first, rest = (
+        [cell for cell in head[0] if cell],
+        [cell for cells in head[1:] for cell in cells[1:] if cell],
+    )
+    if rest and all(map(_TICK.fullmatch, rest)) and not all(map(_TICK.fullmatch, first)):
+        raise BadInput(
+            "It has a column per item, with ticks. Save it with a row per item, or the items' names in a row."
+        )
+    counts = first in ([str(n) for n in range(start, start + len(first))] for start in (0, 1))
+    skipped = (
+        sheet.head[0][0]
+        if sheet.source.keyed or (counts and len(first) > 1 and not all(map(str.isdigit, rest)))
+        else -1
+    )
+    leading = [cells[0] for cells in head[skipped >= 0 :] if cells]
+    apart = len(leading) >= 4 and len(set(rest)) < len(rest) and not set(leading) & set(rest)
+    labelled = (
+        apart
+        and len(set(leading)) == len(leading)
+        and all(re.fullmatch(r"\D{0,12}\d+", cell) for cell in leading)
+    )
+    if not labelled and ((apart and len(leading) >= 20) or header_score(sheet.options)(head[0])):
+        raise BadInput("Not all of its cells are items. Give it a header such as order_id,date,items.")
+
+    def rows() -> Iterator[Row]:
+        for line, record in sheet.source.records():
+            if line > skipped:
+                cells = split(record)
+                for item in [cell for cell in cells[labelled:] if cell] or [""]:
+                    yield line, {"item": item}
+
+    return _respelled(sheet, rows(), {"item": "item"}, "all columns" + (" but the first" if labelled else ""))
+
+
+def _respelled(sheet: Sheet, rows: Iterable[Row], columns: dict[str, str], where: str) -> Sheet:
+    source = replace(Framed.from_rows(rows, sheet.source.unit), nested=True, verbatim=sheet.source.verbatim)
+    spread = Sheet(source, replace(sheet.options, columns=columns))
+    spread.notes = [
+        *sheet.source.remarks,
+        f"Each {source.unit} was read as one basket, with its items in {where}.",
+    ]
+    return spread
+
+
+def _ragged(head: list[Record]) -> bool:
+    """Rows of many lengths, with no gaps, no dates or amounts, and the same values in different columns."""
+    split = _cell_splitter(head)
+    rows = ["\0".join(split(cells)).rstrip("\0").split("\0") for _, cells in head]
+    cells = [cell for row in rows for cell in row]
+    if "" in cells or sum(bool(_MEASURED.fullmatch(cell)) for cell in cells) > len(rows) / 4:
+        return False
+    shared = {row[0] for row in rows} & {cell for row in rows for cell in row[1:]}
+    lengths = [len(row) for row in rows]
+    # A table's header is as long as its longest row.
+    headless = (
+        lengths[0] < max(lengths) or len(set(lengths)) > 3 or bool(set(rows[0]) & set(cells[lengths[0] :]))
+    )
+    return bool(shared) and len(set(lengths[1:])) > 1 and headless
+
+
+def _cell_splitter(head: list[Record]) -> Callable[[list[str]], list[str]]:
+    """With no other separator in sight, spaces part the items, as in the FIMI format."""
+    if all(len(cells) == 1 for _, cells in head):
+        quoted = any("," in cells[0] for _, cells in head)
+        return lambda cells: [item.strip() for cell in cells for item in cell.split("," if quoted else None)]
+    return lambda cells: [cell.strip() for cell in cells]
+
+
+def _splitter(cells: list[str]) -> Callable[[str], list[str]]:
+    mark = max("|;\n,", key=lambda mark: sum(mark in cell for cell in cells))
+    if not any(mark in cell for cell in cells):
+        mark = " " if all(cell.replace(" ", "").isdigit() for cell in cells) else ","
+    return lambda cell: cell.removeprefix("{").removesuffix("}").split(mark)
+
+
+def _literal(cell: str) -> list[str]:
+    """A list as Python or JSON prints it."""
+    items = ast.literal_eval(cell)
+    if not isinstance(items, list) or not all(isinstance(item, str | int) for item in items):
+        raise ValueError(cell)
+    return list(map(str, items))

@@ -1,0 +1,126 @@
+"""From the text of an order file's columns to typed fields."""
+
+import re
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from app import limits
+from app.errors import BadInput
+from app.intake.cells import by_value, is_one_of
+from app.intake.ids import unshielded
+from app.intake.roles import Roles, column_option
+from app.intake.sheet import Sheet
+from app.intake.times import as_iso, read_times
+from app.intake.vocabulary import MISSING, NO_VALUE
+
+_EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
+_EXPORTED = {"transaction_id", "item", "quantity", "price"}
+
+
+def read_id(sheet: Sheet, roles: Roles, role: str, timezone: ZoneInfo) -> pl.Series:
+    """Several columns are joined with `|`. A date among them is respelled, so that the id never is."""
+    places = roles.get(role, [])
+    if len(places) < 2:
+        return sheet.ids(places[0], role) if places else _nulls(sheet, pl.Categorical())
+
+    def part(place: int) -> pl.Series:
+        if place not in roles.get("time", [])[:1]:
+            return sheet.ids(place, role if place == places[-1] else "store")
+
+        def dated(texts: pl.DataFrame) -> pl.DataFrame:
+            times = read_times(texts, sheet.options.date_order, timezone)
+            return times.with_columns(as_iso(pl.col("value"), timezone))
+
+        return sheet.read([place], dated)
+
+    escaped = pl.all().str.replace_all(r"[\\|]", r"\${0}")
+    if role == "transaction_id":
+        joined = pl.concat_str(escaped, separator="|")
+    else:
+        joined = pl.concat_str(escaped.fill_null(""), separator="|").str.replace(r"(^|[^\\])\|+$", "${1}")
+    parts = pl.DataFrame({str(place): part(place) for place in places})
+    return by_value(parts, lambda texts: texts.select(joined.replace("", None))).to_series()
+
+
+def read_text(sheet: Sheet, roles: Roles, role: str) -> pl.Series:
+    """A name or category."""
+
+    def read(texts: pl.DataFrame) -> pl.DataFrame:
+        parts = (
+            pl.when(~is_one_of(pl.col(name), MISSING)).then(unshielded(pl.col(name)))
+            for name in texts.columns
+        )
+        joined = pl.concat_str(parts, separator=" / ", ignore_nulls=True)
+        return texts.select(joined.str.head(limits.TEXT_LENGTH).replace("", None))
+
+    if role not in roles:
+        return _nulls(sheet, pl.Categorical())
+    return by_value(sheet.rows.select(map(str, roles[role])), read).to_series()
+
+
+def read_time(sheet: Sheet, roles: Roles, timezone: ZoneInfo) -> pl.Series:
+    if "time" not in roles:
+        return _nulls(sheet, pl.Datetime("us", "UTC"))
+    if any(re.search(r"(\b|_)(utc|gmt)\)?$", sheet.headers[place], re.I) for place in roles["time"]):
+        timezone = ZoneInfo("UTC")
+
+    def read(texts: pl.DataFrame) -> pl.DataFrame:
+        return read_times(texts, sheet.options.date_order, timezone).with_columns(
+            problem=pl.when(pl.col("value") > datetime.now(UTC) + limits.FUTURE)
+            .then(pl.lit("lies in the future, and would move the shop's clock for good"))
+            .when(pl.col("value") < _EARLIEST)
+            .then(pl.lit("lies before 1970. Mend it, or leave it empty"))
+            .otherwise("problem")
+        )
+
+    return sheet.read(roles["time"], read)
+
+
+def read_amounts(sheet: Sheet, roles: Roles) -> dict[str, pl.Series]:
+    """`quantity`, and under `price` whichever of the unit price and the line total the file has."""
+    money = roles.get("price") or roles.get("line_total", [])
+    numbers = sheet.number_reader([*roles.get("quantity", []), *money])
+
+    def amount(places: list[int], may_lack: str) -> pl.Series:
+        def read(texts: pl.DataFrame) -> pl.DataFrame:
+            text, value = texts.to_series(), pl.col("value")
+            return numbers(texts).with_columns(
+                problem=pl.when(value.abs() > limits.AMOUNT)
+                .then(pl.lit("is too large for a quantity or price"))
+                .when(value.is_null() & text.is_not_null() & ~is_one_of(pl.lit(text), may_lack))
+                .then(pl.col("problem").fill_null("is not a number"))
+            )
+
+        return sheet.read(places, read) if places else _nulls(sheet, pl.Float64())
+
+    quantity = amount(roles.get("quantity", []), r"null|\\n")
+    if "quantity" in roles and not sheet.source.nested and quantity.has_nulls():
+        sheet.notes.append(f"Rows with no quantity were taken as 1 each: {quantity.null_count():,}.")
+    return {"quantity": quantity.fill_null(1), "price": amount(money, NO_VALUE)}
+
+
+def settle_prices(sheet: Sheet, roles: Roles) -> None:
+    """Leave unit prices in `price`. A column that is only called "price" must also behave like one."""
+    quantity, price = pl.col("quantity"), pl.col("price")
+    if "line_total" in roles:
+        # A return's total has either sign, depending on the till.
+        each = pl.when(quantity > 0).then(price / quantity).when(quantity < 0).then((price / quantity).abs())
+        sheet.rows = sheet.rows.with_columns(price=each.round(9).clip(-limits.AMOUNT, limits.AMOUNT))
+    elif "price" in roles and "price" not in sheet.options.columns:
+        header = sheet.headers[roles["price"][0]]
+        if re.search("unit|each|per|einzel", header, re.I) or _EXPORTED.issubset(sheet.headers):
+            return
+        sales = sheet.rows.head(200_000).filter(quantity > 0, price > 0).unique(["item", "quantity", "price"])
+        steady = sales.group_by("item").agg(
+            unit=price.n_unique(), total=(price / quantity).round(2).n_unique()
+        )
+        as_total, as_unit = (steady["total"] < steady["unit"]).sum(), (steady["unit"] < steady["total"]).sum()
+        if as_total > max(as_unit, 1):
+            either = " or ".join(column_option(role, header) for role in ("line_total", "price"))
+            raise BadInput(f"{header!r} grows with the quantity, like a line total. Add {either}.")
+
+
+def _nulls(sheet: Sheet, kind: pl.DataType) -> pl.Series:
+    return pl.repeat(None, sheet.rows.height, dtype=kind, eager=True)

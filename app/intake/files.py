@@ -1,0 +1,131 @@
+"""From a path to its sources: unpacked, within limits, and told apart by content rather than by name."""
+
+import gzip
+import re
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import IO
+
+import fastexcel
+import polars as pl
+
+from app.errors import BadInput
+from app.intake.delimited import Delimited, find_encoding, open_text
+from app.intake.framed import read_json, read_parquet, read_workbook
+from app.intake.options import FileOptions
+from app.intake.source import Source
+
+FILE_BYTES = 4_000_000_000
+"""Once unpacked."""
+WORKBOOK_BYTES = 1_000_000_000
+"""Once unpacked. A workbook is held whole."""
+GROWTH = 500
+"""How many times larger than its archive a file of over 100 MB may be. Orders reach about 20."""
+
+_NOT_DATA = re.compile(r"(^|/)(__MACOSX/|\.|readme|licen[cs]e)|/$|\.(md|pdf|html?|docx?|names)$", re.I)
+_UNREAD = {
+    b"%PDF": "a PDF",
+    b"7z\xbc\xaf": "a 7z archive",
+    b"Rar!": "a RAR archive",
+    b"\xfd7zX": "an xz archive",
+}
+_UNREAD |= {b"BZh9": "a bzip2 archive", b"\x28\xb5\x2f\xfd": "a zstd archive", b"SQLi": "a database"}
+_FORMATS = "Save it as CSV, XLSX, Parquet or JSON Lines, plain or in a gzip or zip archive."
+_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, fastexcel.FastExcelError)
+
+
+@contextmanager
+def open_sources(path: Path, options: FileOptions) -> Iterator[Sequence[Source]]:
+    """One source, or one per worksheet. `-` is standard input. Refusals in the block get the file's name."""
+    name = "Standard input" if str(path) == "-" else str(path)
+    try:
+        with TemporaryDirectory(prefix="pannier-") as folder:
+            yield _sources(_unpacked(path, Path(folder)), options)
+    except BadInput as error:
+        raise BadInput(f"{name}: {error}") from error
+    except (*_DAMAGE, RecursionError, UnicodeError, pl.exceptions.ComputeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise BadInput(f"{name} is damaged or cut off ({cause}). Export it again.") from error
+    except OSError as error:
+        raise BadInput(f"Cannot read {name}: {error.strerror or error}. Check the path.") from error
+
+
+def _unpacked(path: Path, folder: Path) -> Path:
+    if str(path) == "-":
+        path = _copy(sys.stdin.buffer, folder / "piped", FILE_BYTES)
+    elif not path.is_file():
+        with path.open("rb") as pipe:
+            path = _copy(pipe, folder / "piped", FILE_BYTES)
+    size = path.stat().st_size
+    _check_size(size, FILE_BYTES)
+    limit = min(FILE_BYTES, max(GROWTH * size, 100_000_000))
+    if _magic(path).startswith(b"\x1f\x8b"):
+        with gzip.open(path) as packed:
+            return _copy(packed, folder / "unpacked", limit)
+    if _magic(path) != b"PK\x03\x04":
+        return path
+    with zipfile.ZipFile(path) as archive:
+        if _is_workbook(archive):
+            return path
+        members = [member for member in archive.infolist() if not _NOT_DATA.search(member.filename)]
+        if len(members) != 1:
+            names = [PurePosixPath(member.filename).name for member in members[:10]]
+            raise BadInput(f"It holds {len(members)} data files {names}. Unzip it and name those to read.")
+        _check_size(members[0].file_size, limit)
+        try:
+            with archive.open(members[0]) as member:
+                return _copy(member, folder / "unpacked", limit)
+        except RuntimeError as error:
+            raise BadInput("It has a password or an unusual compression. Unzip it first.") from error
+
+
+def _sources(path: Path, options: FileOptions) -> Sequence[Source]:
+    magic = _magic(path)
+    if magic == b"PAR1":
+        return [read_parquet(path)]
+    if magic == b"PK\x03\x04":
+        with zipfile.ZipFile(path) as archive:
+            if not _is_workbook(archive):
+                raise BadInput("It is an archive inside an archive. Unzip it first.")
+            _check_size(sum(member.file_size for member in archive.infolist()), WORKBOOK_BYTES)
+        return read_workbook(path, options.sheet)
+    if magic == b"\xd0\xcf\x11\xe0":
+        _check_size(path.stat().st_size, WORKBOOK_BYTES)
+        return read_workbook(path, options.sheet)
+    if magic in _UNREAD:
+        raise BadInput(f"It is {_UNREAD[magic]}. {_FORMATS}")
+    encoding = find_encoding(path, options.encoding)
+    with open_text(path, encoding) as text:
+        start = text.read(1000).lstrip("\ufeff \t\n")
+    if re.match(r"<(\?xml|!doctype|html|table)", start, re.I):
+        raise BadInput(f"It is a web page or XML, whatever its name says. {_FORMATS}")
+    if re.match(r'\{\s*["}]|\[\s*["{\[\]\d]', start):
+        return [read_json(path, encoding)]
+    return [Delimited(path, encoding, options)]
+
+
+def _is_workbook(archive: zipfile.ZipFile) -> bool:
+    return bool({"[Content_Types].xml", "mimetype"} & set(archive.namelist()))
+
+
+def _magic(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(4)
+
+
+def _copy(stream: IO[bytes] | gzip.GzipFile, target: Path, limit: int) -> Path:
+    with target.open("wb") as file:
+        while data := stream.read(1 << 20):
+            file.write(data)
+            _check_size(file.tell(), limit)
+    return target
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise BadInput(f"It comes to more than {limit // 1_000_000:,} MB. Split it into smaller plain files.")

@@ -1,0 +1,172 @@
+"""Formats that a library hands over as a frame: workbooks, Parquet and JSON."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, Self
+
+import fastexcel
+import polars as pl
+
+from app.errors import BadInput
+from app.intake.delimited import lines_of, open_text
+from app.intake.ids import VERBATIM_KEY
+from app.intake.source import BLOCK_ROWS, Record
+from app.intake.vocabulary import LISTS, count_known, key
+
+DOCUMENT_BYTES = 200_000_000
+"""Of JSON that is one document, which must be held whole."""
+# Apart from any name in a user's file.
+_LINE, FAULT = "\0line", "\0fault"
+
+Row = tuple[int, dict[str, str | None]]
+"""A line's number and its cells by name. What is broken in it stands under `FAULT`."""
+_WRAPPERS = ("orders", "transactions", "data", "records", "results")
+
+
+@dataclass
+class Framed:
+    frame: pl.LazyFrame
+    name: str = ""
+    unit: str = "row"
+    point: bool = True
+    keyed: bool = True
+    nested: bool = False
+    verbatim: bool = False
+    remarks: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_rows(cls, rows: Iterable[Row], unit: str) -> Self:
+        frames, rest = [pl.DataFrame(schema={_LINE: pl.UInt32})], iter(rows)
+        while block := list(islice(rest, BLOCK_ROWS)):
+            names = dict.fromkeys(chain.from_iterable(cells for _, cells in block))
+            texts = [pl.Series(name, [cells.get(name) for _, cells in block], pl.String) for name in names]
+            lines = pl.Series(_LINE, [line for line, _ in block], pl.UInt32)
+            frames.append(pl.DataFrame([lines, *(text.cast(pl.Categorical) for text in texts)]))
+        return cls(pl.concat(frames, how="diagonal").lazy(), unit=unit)
+
+    def records(self) -> Iterator[Record]:
+        names = self.frame.drop(_LINE, FAULT, strict=False).collect_schema().names()
+        if self.keyed:
+            yield 0, names
+        start, size = 0, 200
+        while (block := self.frame.slice(start, size).collect()).height:
+            cells = block.drop(_LINE, FAULT, strict=False).cast(pl.String, strict=False).fill_null("")
+            yield from zip(block[_LINE], map(list, cells.iter_rows()), strict=False)
+            start, size = start + size, BLOCK_ROWS
+
+    def blocks(self, header: Record, wanted: Sequence[int]) -> Iterator[pl.DataFrame]:
+        names = self.frame.collect_schema().names()
+        places = [place for place, name in enumerate(names) if name not in (_LINE, FAULT)]
+        rows = self.frame.select(
+            *(pl.nth(places[place]).alias(str(place)) for place in wanted),
+            line=pl.col(_LINE),
+            short=pl.lit(False),
+            fault=pl.col(FAULT) if FAULT in names else pl.lit(None, pl.String),
+        )
+        yield from rows.filter(pl.col("line") > header[0]).collect_batches(chunk_size=5 * BLOCK_ROWS)
+
+
+def read_workbook(path: Path, wanted: str | None) -> list[Framed]:
+    book = fastexcel.read_excel(path.read_bytes())
+    names = [name for name in book.sheet_names if wanted is None or name.strip().lower() == wanted.lower()]
+    if not names:
+        raise BadInput(f"It has no sheet {wanted!r}. Give --sheet one of {book.sheet_names}.")
+    sheets = []
+    for name in names:
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        if sheet.visible != "visible" and wanted is None:
+            continue
+        batch = sheet.to_polars()
+        # A cell that holds only a time of day comes with the day on which the workbook's calendar starts.
+        cells = batch.select(pl.all().cast(pl.String).str.replace("^(1899-12-3[01]|1904-01-01) ", ""))
+        sheets.append(Framed(cells.with_row_index(_LINE, 1).lazy(), name, keyed=False))
+    return sheets
+
+
+def read_parquet(path: Path) -> Framed:
+    frame = pl.scan_parquet(path, glob=False).with_row_index(_LINE, 1)
+    schema = frame.collect_schema()
+    listed = next((name for name in schema if key(name) in LISTS and schema[name] == pl.List), None)
+    if listed is not None:
+        frame = frame.explode(listed)
+        if isinstance(line := frame.collect_schema()[listed], pl.Struct):
+            names = [_line_key(part.name, schema) for part in line.fields]
+            frame = frame.with_columns(pl.col(listed).struct.rename_fields(names)).unnest(listed)
+        else:
+            frame = frame.rename({listed: _line_key("item", set(schema) - {listed})})
+    durations = pl.selectors.duration().dt.total_seconds()
+    blobs = pl.selectors.binary() - pl.selectors.by_name(
+        [name for name in frame.collect_schema() if count_known([name])]
+    )
+    frame = frame.drop(pl.selectors.nested() | blobs).with_columns(
+        durations, pl.selectors.float().fill_nan(None)
+    )
+    return Framed(frame, nested=listed is not None, verbatim=VERBATIM_KEY in pl.read_parquet_metadata(path))
+
+
+def read_json(path: Path, encoding: str) -> Framed:
+    nested = False
+
+    def rows(records: Iterable[tuple[int, Any]]) -> Iterator[Row]:
+        nonlocal nested
+        for line, record in records:
+            order = record if isinstance(record, dict) else {"items": record}
+            lists = [v for name, v in order.items() if key(name) in LISTS and isinstance(v, list)]
+            nested |= bool(lists)
+            fields = _flat(order)
+            for entry in lists[0] if lists and lists[0] else [{}]:
+                cells = _flat(entry if isinstance(entry, dict) else {"item": entry})
+                yield line, fields | {_line_key(name, fields): cell for name, cell in cells.items()}
+
+    with open_text(path, encoding) as text:
+        first = text.readline(1_000_000).lstrip("\ufeff")
+        wrapped = rf'\s*(\[\s*[\[{{]|\{{\s*"({"|".join(_WRAPPERS)})"\s*:\s*\[|[\[{{]\s*$)'
+        text.seek(0)
+        if not re.match(wrapped, first) or first.isspace():
+            numbered = enumerate(lines_of(text), 1)
+            source = Framed.from_rows(
+                rows((n, _decode(line)) for n, line in numbered if line.strip()), "line"
+            )
+        elif path.stat().st_size > DOCUMENT_BYTES:
+            raise BadInput(
+                f"It is one JSON document of over {DOCUMENT_BYTES:,} bytes. Save it as JSON Lines."
+            )
+        else:
+            document = _decode(text.read().lstrip("\ufeff"))
+            if isinstance(document, dict):
+                lists = (document[name] for name in _WRAPPERS if isinstance(document.get(name), list))
+                document = next(lists, [document])
+            source = Framed.from_rows(rows(enumerate(document, 1)), "record")
+    if source.frame.collect_schema().names() == [_LINE, FAULT]:
+        raise BadInput(f"Export it again: {source.frame.collect()[FAULT][0]}.")
+    source.nested = nested
+    return source
+
+
+def _decode(text: str) -> Any:
+    try:
+        # Numbers stay as they were typed, since they may be ids.
+        return json.loads(text.rstrip(), parse_int=str, parse_float=str, parse_constant=str)
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, " * (error.lineno > 1) + f"column {error.colno}"
+        near = text[max(error.pos - 40, 0) : error.pos + 40].strip()
+        return {FAULT: f"the JSON is broken or cut off at {where}, near {near!r}"}
+
+
+def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, str | None]:
+    cells: dict[str, str | None] = {}
+    for name, value in record.items():
+        if isinstance(value, dict):
+            cells |= _flat(value, f"{prefix}{name}.")
+        elif not isinstance(value, list):
+            cells[prefix + name] = str(value).lower() if isinstance(value, bool) else value
+    return cells
+
+
+def _line_key(name: str, order: Iterable[str]) -> str:
+    """A line's `id` or `name` is not its order's."""
+    return f"item.{name}" if name in ("id", "name") or name in order else name

@@ -1,0 +1,205 @@
+"""A source with its header found, and the fate of each row below it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from statistics import median_low
+
+import polars as pl
+
+from app.errors import BadInput
+from app.intake.cells import Reader, by_value, matching, tidied
+from app.intake.ids import read_ids
+from app.intake.numbers import marks_shown, read_numbers
+from app.intake.options import FileOptions
+from app.intake.source import Record, Source
+from app.intake.vocabulary import TOTALS
+from app.progress import Progress, silent
+
+ROWS = 50_000_000
+COLUMNS = 5_000
+TOTAL = rf"(?i)^(?:{TOTALS}) ?:?$"
+_REMARK = r"(?i)^(#\s|```|\(\d+ rows?|end\b)|: |^\S+ \S+ \S+"
+
+
+class Sheet:
+    """`rows` has the loaded columns, named by their places, beside `row`, `line`, `part` and `fault`."""
+
+    def __init__(self, source: Source, options: FileOptions, score: Callable[[list[str]], int] | None = None):
+        """The header is the row that `score` likes best, or else the first that is as full as the data."""
+        self.source, self.options = source, options
+        self.head = [record for record in islice(source.records(), 1000) if _filled(record)]
+        self._header = self.head[0] if source.keyed and self.head else _find_header(self.head, score)
+        self.header_line = self._header[0]
+        self.headers = [" ".join(cell.replace("\0", "").split()) for cell in self._header[1]]
+        self.sample = [cells for line, cells in self.head if line > self._header[0]]
+        self.rows = pl.DataFrame()
+        self.count = max(self.header_line - 1, 0)
+        self.aside = Counter({"above the header": self.count})
+        self.notes = list(source.remarks)
+
+    def without_header(self) -> None:
+        """Take the first row as data."""
+        self._header, self.headers = (0, [""]), [""]
+
+    def samples(self, place: int) -> pl.Series:
+        """The first values of a column."""
+        cells = (row[place].strip() for row in self.sample if place < len(row))
+        return pl.Series([cell for cell in cells if cell], dtype=pl.String)
+
+    def load(self, places: Sequence[int], progress: Progress = silent) -> None:
+        """Read these columns as tidy text, and set aside the rows that hold no data."""
+        if len(self.headers) > COLUMNS:
+            raise BadInput(f"It has over {COLUMNS:,} columns. Remove those that are not needed.")
+        blocks, count = [], 0
+        for block in self.source.blocks(self._header, places):
+            blocks.append(block.cast({pl.String: pl.Categorical}))
+            count += block.height
+            progress("Reading rows", count, 0)
+            if count > ROWS:
+                raise BadInput(f"It has over {ROWS:,} rows. Split it into smaller files.")
+        if not count:
+            raise BadInput("It has no data rows below the header.")
+        self.count += count
+        self.rows = pl.concat(blocks).with_row_index("row")
+        blocks.clear()
+        for place in places:
+            tidy = by_value(self.rows.select(str(place)), lambda texts: texts.select(tidied(pl.first())))
+            self.rows = self.rows.with_columns(tidy)
+
+        cells = [pl.col(str(place)) for place in places]
+        filled, short = (
+            pl.sum_horizontal(cell.is_not_null().cast(pl.UInt16) for cell in cells),
+            pl.col("short"),
+        )
+        if not self.source.keyed:
+            self.set_aside((filled == 0) & (short | pl.col("fault").is_null()), "empty")
+        named = [pl.col(str(place)).eq_missing(self.headers[place] or None) for place in places]
+        self.rows = self.rows.with_columns(again=pl.all_horizontal(named) & (not self.source.keyed))
+        self.rows = self.rows.with_columns(part=pl.col("again").cum_sum())
+        self.set_aside(pl.col("again"), "repeated header")
+        if self.rows["short"].any():
+            words = self.rows.select(pl.when(short).then(pl.coalesce(cells))).to_series()
+            self.set_aside(
+                short & (matching(words, TOTAL) | ((filled == 1) & matching(words, _REMARK))),
+                "remark or total",
+            )
+            # Some programs leave empty cells off the end of a row, but then they do it often.
+            rare = short.sum() <= pl.max_horizontal(2, pl.len() // 20)
+            self.refuse(
+                short & rare, pl.lit(f"fewer cells than the {len(self.headers)} headers; it may be cut off")
+            )
+        self.rows = self.rows.drop("short", "again")
+
+    def set_aside(self, which: pl.Expr | pl.Series, reason: str) -> None:
+        chosen = self.rows.select(which).to_series().fill_null(False)
+        if chosen.any():
+            self.aside[reason] += int(chosen.sum())
+            self.rows = self.rows.filter(~chosen)
+
+    def refuse(self, which: pl.Expr, why: pl.Expr) -> None:
+        """Give these rows a fault, unless they have one."""
+        chosen = self.rows.select(which & pl.col("fault").is_null()).to_series().arg_true()
+        if len(chosen):
+            faults = self.rows[chosen].with_columns(fault=why.cast(pl.Categorical)).select("row", "fault")
+            self.rows = self.rows.update(faults, on="row", maintain_order="left")
+
+    def read(self, places: Sequence[int], reader: Reader) -> pl.Series:
+        """The values that `reader` finds in these columns. Its problems become the rows' faults."""
+        header = "+".join(self.headers[place] for place in places)
+
+        def explained(texts: pl.DataFrame) -> pl.DataFrame:
+            try:
+                found = reader(texts)
+            except BadInput as error:
+                raise BadInput(f"Column {header!r}: {error}") from error
+            if found["problem"].is_null().all():
+                return found
+            shown = pl.concat_str(pl.all(), separator=" ", ignore_nulls=True).str.head(80)
+            return found.with_columns(
+                problem=f"column {header!r}: '" + texts.select(shown).to_series() + "' " + found["problem"]
+            )
+
+        found = by_value(self.rows.select(map(str, places)), explained)
+        self.rows = self.rows.with_columns(pl.col("fault").fill_null(found["problem"]))
+        return found["value"]
+
+    def ids(self, place: int, role: str) -> pl.Series:
+        verbatim = self.options.verbatim_ids or self.source.verbatim
+        return self.read([place], lambda texts: read_ids(texts, role, verbatim))
+
+    def number_reader(self, places: Sequence[int]) -> Reader:
+        """For any of these columns, which help to settle each other's decimal mark."""
+        marks = marks_shown(self.rows[str(place)] for place in places)
+        return lambda texts: read_numbers(texts, self.options.decimal, marks, self.source.point)
+
+    def raise_faults(self, cure: str = "") -> None:
+        faults = self.rows.filter(pl.col("fault").is_not_null())
+        if faults.height:
+            shown = faults.unique("fault", maintain_order=True).head(3).select("line", "fault")
+            places = "".join(f"\n  {self.source.unit} {line}, {fault}." for line, fault in shown.rows())
+            rows = "1 row cannot" if faults.height == 1 else f"{faults.height:,} rows cannot"
+            remarks = [] if places.isascii() else self.source.remarks
+            raise BadInput(
+                "\n".join([f"{rows} be read, so the file was not used.{places}", *remarks, cure]).rstrip()
+            )
+
+    def originals(self, faults: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """The rows in `faults` with all their cells as the file has them, and where and why they failed."""
+        names = distinct_names([*self.headers, "rejected_line", "rejected_because"])
+        places, done = [str(place) for place in range(len(self.headers))], 0
+        for block in self.source.blocks(self._header, range(len(places))):
+            rows = block.drop("fault").with_row_index("row", done)
+            rows = rows.join(faults.select("row", "fault"), "row", maintain_order="left")
+            done += block.height
+            cells = rows.select(pl.col(*places, "line", "fault").cast(pl.String).replace("", None))
+            yield cells.rename(dict(zip(cells.columns, names, strict=True)))
+
+
+def distinct_names(headers: Sequence[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    names = []
+    for place, header in enumerate(headers):
+        seen[header] += 1
+        names.append(
+            f"column {place + 1}"
+            if not header
+            else header
+            if seen[header] == 1
+            else f"{header} ({seen[header]})"
+        )
+    return names
+
+
+def choose_sheet(sheets: Sequence[Sheet], merit: Callable[[Sheet], int]) -> Sheet:
+    """The one worksheet of most merit among those with rows."""
+    filled = [sheet for sheet in sheets if sheet.sample] or [sheet for sheet in sheets if sheet.head]
+    if not filled:
+        raise BadInput("It is empty.")
+    most = max(map(merit, filled))
+    best = [sheet for sheet in filled if merit(sheet) == most]
+    if len(best) > 1:
+        raise BadInput(
+            f"Several sheets hold data. Give --sheet one of {[sheet.source.name for sheet in best]}."
+        )
+    if len(sheets) > 1:
+        best[0].notes.append(
+            f"Of {len(sheets)} sheets, {best[0].source.name!r} was read. --sheet picks another."
+        )
+    return best[0]
+
+
+def _filled(record: Record) -> int:
+    return sum(bool(cell.strip()) for cell in record[1])
+
+
+def _find_header(head: list[Record], score: Callable[[list[str]], int] | None) -> Record:
+    if not head:
+        return 0, []
+    if score is not None:
+        best = max(head[:50], key=lambda record: score(record[1]))
+        if score(best[1]):
+            return best
+    usual = median_low(_filled(record) for record in head[len(head) // 2 :])
+    # A data frame's index has no name, so its header is one cell short.
+    return next(row for row in head if _filled(row) + (_filled(row) > 1 and not row[1][0].strip()) >= usual)

@@ -1,0 +1,198 @@
+"""The words of shops' files, as data. To recognise another export, add its headers here."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+
+@lru_cache(maxsize=10_000)
+def key(header: str) -> str:
+    """A header without its case, accents, spacing and punctuation."""
+    plain = unicodedata.normalize("NFKD", header[:200].replace("#", "no")).casefold()
+    return re.sub(r"[\W_]|(?<=[a-z])[\u0300-\u036f]", "", plain).replace("number", "no")
+
+
+def bare_key(header: str) -> str:
+    """The same without a remark in brackets, as in "Price (EUR)", unless the remark changes the unit."""
+    remark = r"[(\[（](?![^)\]]*(cent|pence|total))[^)\]）]*[)\]）]|[ _](utc|gmt|eur|usd|gbp)$"  # noqa: RUF001
+    return key(re.sub(remark, "", header[:200].strip(), flags=re.I))
+
+
+def _keys(headers: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(key(header) for header in headers.split(",")))
+
+
+def _numbered(nouns: str) -> str:
+    endings = ("id", "number", "nr", "num", "code", "key", "ref", "reference")
+    return ",".join(noun + ending for noun in nouns.split(",") for ending in endings)
+
+
+_ORDERS = "order, invoice, receipt, transaction, basket, bill, ticket, sales order, check, cart, txn, trans"
+_SHOPPERS = "shopper, customer, client, member, household, buyer, cust, loyalty, loyalty card"
+_STORES = "store, shop, branch, outlet, location"
+_TILLS = "till, register, terminal"
+_LOOSE_ITEMS = "item, product, article, artikel, produkt, produit, producto, articulo, prodotto, produto"
+_NAMES = """item name, product name, lineitem name, product title, item title, article name, menu item,
+    item description, product description, product detail, line item, artikelname, artikelbezeichnung,
+    produktname, bezeichnung, designation, libelle, descripcion, descrizione, omschrijving"""
+
+# Within a role, an earlier header beats a later one.
+ORDER_HEADERS = {
+    "transaction_id": _keys(
+        f"""amazon order id, {_numbered(_ORDERS + ", sale, sales")}, {_ORDERS}, order name, increment id,
+        tid, bestellnummer, bestellnr, rechnungsnummer, belegnummer, belegnr, bonnummer, bonnr,
+        auftragsnummer, bestellung, numero de commande, commande, facture, pedido, id pedido, factura,
+        ordine, bestelnummer, ordernummer"""
+    ),
+    "shopper_id": _keys(
+        f"""customer unique id, customer user id, {_numbered(_SHOPPERS)}, kundennummer, kundennr, id cliente,
+        id client, klantnummer, customer email, buyer email, billing email, email, email address,
+        buyer username, {_SHOPPERS}, kunde, cliente, klant, {_numbered("user, visitor")}, user,
+        customer name, client name"""
+    ),
+    "time": _keys(
+        """order date, order datetime, order time, invoice date, transaction date, transaction datetime,
+        transaction timestamp, transaction dt, transaction time, purchase date, purchase time, purchased at,
+        order purchase timestamp, order timestamp, ordered at, sale date, sales date, sale time,
+        date of sale, date of purchase, receipt date, bill date, trans date, trans time, txn date, shop date,
+        t dat, datetime, timestamp, date, time, created at, date created, created date, order created at,
+        created, processed at, event time, paid at, date paid, sold at, time of day, day, bestelldatum,
+        rechnungsdatum, belegdatum, datum, uhrzeit, zeit, date de commande, heure, fecha, hora, data, ora,
+        tijd"""
+    ),
+    "store": _keys(
+        f"""{_numbered(_STORES)}, {_STORES}, store name, shop name, branch name, location name,
+        store location, sales outlet id, filiale, magasin, tienda, negozio"""
+    ),
+    "till": _keys(f"{_numbered(_TILLS)}, {_TILLS}, kasse"),
+    "item": _keys(
+        f"""sku, lineitem sku, item sku, product sku, variant sku, product variant sku, seller sku, sku id,
+        sku code, stock code, {_numbered("product, item, article, prod, variant")}, artikelnummer, artikelnr,
+        artnr, upc, ean, gtin, barcode, plu, asin, isbn, listing id, {_LOOSE_ITEMS}"""
+    ),
+    "name": _keys(f"{_NAMES}, {_LOOSE_ITEMS}, description, title"),
+    "category": _keys(
+        """category, product category, item category, category name, product category name, product type,
+        category code, department, product group, product line, product subclass, aisle, categories,
+        category id, kategorie, warengruppe, categorie, categoria"""
+    ),
+    "quantity": _keys(
+        """quantity, qty, lineitem quantity, item quantity, product quantity, line quantity, net quantity,
+        quantity ordered, qty ordered, order quantity, order qty, quantity purchased, quantity sold,
+        qty sold, transaction qty, product qty, prod qty, item qty, sales qty, sales quantity, units,
+        units sold, net items sold, pieces, pcs, count, menge, anzahl, quantite, qte, cantidad, quantita,
+        quantidade, aantal"""
+    ),
+    "price": _keys(
+        """unit price, price per unit, price each, price per item, item unit price, product unit price,
+        lineitem price, item cost, item price, product price, price, einzelpreis, stuckpreis, preis,
+        prix unitaire, prix, precio unitario, precio, prezzo unitario, prezzo, preco, prijs"""
+    ),
+    "line_total": _keys(
+        """line total, line amount, line value, lineitem total, line item amount, line subtotal, item total,
+        row total, extended price, net sales, gross sales, sales value, tot sales, gesamtpreis"""
+    ),
+    "status": _keys(
+        """status, order status, financial status, payment status, transaction status, item status,
+        line status, event type, event, transaction type, receipt type, sale type, line type, operation type,
+        type, cancelled, canceled, cancelled at, canceled at, is cancelled, is canceled, void, voided,
+        is void, is return, is refund, return, returned, refunded, bestellstatus, storniert, storno, statut,
+        estado"""
+    ),
+}
+
+ITEM_HEADERS = {
+    "item": (*ORDER_HEADERS["item"], "id", "code"),
+    "name": _keys(f"name, {_NAMES}, title, {_LOOSE_ITEMS}, description"),
+    "category": ORDER_HEADERS["category"],
+    "price": (*ORDER_HEADERS["price"], *_keys("variant price, regular price, retail price, list price")),
+    "available": _keys("available, is available, availability, in stock, stock status, verfugbar"),
+    "recommendable": _keys("recommendable, is recommendable, recommend"),
+}
+
+CONTEXT = {
+    "lineitemname": {"name": "transaction_id"},  # Shopify
+    "lineitemsku": {"name": "transaction_id"},
+    "amazonorderid": {"itemprice": "line_total"},
+}
+"""Beside the first header, the others mean something else than usual."""
+
+UNCLEAR_MONEY = _keys(
+    """amount, total, subtotal, value, sales, sales price, sale price, selling price, sales amount, revenue,
+    spend, cost, total price, total amount, total cost, total sales, net amount, betrag, summe, montant,
+    importe"""
+)
+"""These may be of a unit, a line or an order, so they are never taken unless the user says which."""
+
+LISTS = _keys(
+    "items, line items, order items, lines, order lines, products, basket, item list, itemset, skus"
+)
+"""Headers of a whole basket."""
+ZONE_HEADERS = _keys("time zone, tz")
+
+_KNOWN = {word for table in (ORDER_HEADERS, ITEM_HEADERS) for words in table.values() for word in words}
+_KNOWN |= {*LISTS, *UNCLEAR_MONEY}
+
+
+def count_known(cells: Iterable[str]) -> int:
+    return len({bare_key(cell) for cell in cells} & _KNOWN)
+
+
+MISSING = r"null|nan|n/a|<na>|\\n|#n/a|#div/0!|#value!|#ref!|#name\?|#num!|undefined|\(blank\)|\(null\)"
+"""How programs write that there is no value."""
+NO_VALUE = rf"{MISSING}|na|nat|none|nil|n\.a\.|-+|–|—|\?|\."  # noqa: RUF001
+"""The same where no real value could look like this, as among numbers."""
+GUESTS = (
+    rf"{NO_VALUE}|0+(\.0+)?|-1(\.0+)?|unknown|no customer|not available|gast|laufkunde|laufkundschaft|invité"
+    r"|\(?(guest|anonymous|anon|walk[ _-]?in|cash)([ _-]?(customer|user|checkout|sale))?\)?"
+)
+TOTALS = r"(grand |sub[ -]?)?totals?( \(.*\))?|sum|(gesamt|zwischen)?summe|gesamt|totaal|totale"
+YES = r"true|t|yes|y|1(\.0)?|x|ja|oui|si|sí|wahr|vrai|in[ _]?stock|available"
+NO = r"false|f|no|n|0(\.0)?|nein|non|falsch|faux|out[ _]?of[ _]?stock|sold out|unavailable"
+
+STATUSES = {
+    "sale": r"partial|\bnot\b|\bno\b|request",
+    "cancelled": r"cancel|fail|declin|denied|reject|abort|abandon|expired|trash|delet|draft|fraud"
+    r"|storniert|fehlgeschlagen|annul|anulad",
+    "voided": r"\bvoid|storno",
+    "refunded": r"refunded|returned|erstattet|rembours",
+    "return": r"refund|\breturns?\b|retour|credit note|gutschrift",
+    "browsed": r"^(page ?|product )?(view|click)s?$|^(add ?to ?|remove ?from ?)?(cart|wishlist)$",
+}
+"""The first pattern that a status holds gives its meaning. Any other status is a sale."""
+
+EVENTS = r"sales?|sold|payment|purchase|order|transaction|returns?|refunds?|void|view|cart|click"
+"""A column that is only called "Type" or "Event" is a status if it mostly holds these."""
+
+MONTHS = (
+    "jan january januar janv janvier ene enero gen gennaio januari janeiro",
+    "feb february februar févr fév février febrero febbraio februari fev fevereiro",
+    "mar march mär mrz märz mars marzo mrt maart março",
+    "apr april avr avril abr abril aprile",
+    "may mai mayo mag maggio mei maio",
+    "jun june juni juin junio giu giugno junho",
+    "jul july juli juil juillet julio lug luglio julho",
+    "aug august août ago agosto augustus",
+    "sep sept september septembre septiembre set settembre setembro",
+    "oct october okt oktober octobre octubre ott ottobre out outubro",
+    "nov november novembre noviembre novembro",
+    "dec december dez dezember déc décembre dic diciembre dicembre dezembro",
+)
+OFFSET_HOURS = {
+    **{"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9},
+    **{"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7},
+    **{"aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13},
+}
+"""Leaves out abbreviations that several countries use, such as CST and IST."""
+ZONES = {
+    "eastern time (us & canada)": "America/New_York",
+    "central time (us & canada)": "America/Chicago",
+    "mountain time (us & canada)": "America/Denver",
+    "pacific time (us & canada)": "America/Los_Angeles",
+    "atlantic time (canada)": "America/Halifax",
+    "arizona": "America/Phoenix",
+    "edinburgh": "Europe/London",
+    "osaka": "Asia/Tokyo",
+}
+"""Square's names for time zones, where they are not those of the zone's city."""
