@@ -13,6 +13,8 @@ from app.store.database import Database
 from app.store.migrate import prepare
 from tests.support.postgres import Postgres, find_binaries
 
+pytest_plugins = ["tests.support.s3", "tests.support.trained"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -12,6 +12,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from app.artifacts.repository import trained_at
+from app.serving.keyring import Keyring
 from app.serving.recommend import Cart
 from app.serving.registry import Registry
 
@@ -19,8 +20,8 @@ _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 
 
 
 class Metrics(Collector):
-    def __init__(self, registry: Registry) -> None:
-        self._registry, self._scraped = registry, CollectorRegistry()
+    def __init__(self, registry: Registry, keyring: Keyring) -> None:
+        self._registry, self._keyring, self._scraped = registry, keyring, CollectorRegistry()
         own: CollectorRegistry | None = self._scraped
         if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
             MultiProcessCollector(self._scraped)  # type: ignore[no-untyped-call]
@@ -59,7 +60,8 @@ class Metrics(Collector):
             failing.add_metric([name], name in live.failures)
         yield age
         yield failing
-        yield GaugeMetricFamily("pannier_store_up", "1 while the store answers.", self._registry.reached)
+        store_up = self._registry.reached and not self._keyring.store_stalled
+        yield GaugeMetricFamily("pannier_store_up", "1 while the store answers.", store_up)
 
     def exposition(self) -> bytes:
         return generate_latest(self._scraped)

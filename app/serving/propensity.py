@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -19,6 +19,7 @@ from app.store.database import Database
 from app.store.histories import known_shoppers, read_histories
 from app.times import FOREVER, UNDATED, as_days, iso, now_us, parse_time
 
+Label = Annotated[str, Field(max_length=10_000)]
 Answer = dict[str, Any] | PannierError
 
 
@@ -26,7 +27,7 @@ class Prospect(Document):
     model: ModelName = SHOPPERS
     shopper_id: Id | None = None
     as_of: Time | None = Field(None, description="With `shopper_id`. The shop's clock unless given.")
-    features: dict[str, str | bool | int | float | None] | None = Field(
+    features: dict[Label, Label | bool | int | float | None] | None = Field(
         None, max_length=10_000, description="For a model of a table. Null is a missing value."
     )
     explain: bool = Field(False, description="Add the features that moved the score most.")

@@ -36,7 +36,7 @@ class Service:
         self.keyring = Keyring(
             self.database, settings.api_key.get_secret_value() if settings.api_key else None
         )
-        self.metrics = Metrics(self.registry)
+        self.metrics = Metrics(self.registry, self.keyring)
         self._stop = threading.Event()
         # Apart, so that writes waiting for a lock, a stalled store or generation hold up nothing else.
         histories = Lane(2, self.keyring)

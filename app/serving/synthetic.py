@@ -12,7 +12,7 @@ from pydantic import Field
 
 from app.arrays import Ints
 from app.baskets.generator.sequential import Conditions, Sampler
-from app.baskets.paper.chain import ChainGenerator
+from app.baskets.paper.chain import MOST_STEPS, ChainGenerator
 from app.devices import CPU
 from app.errors import BadInput
 from app.fields import Document, Id, Seed, Time
@@ -32,7 +32,7 @@ class Wish(Document):
     since: Time | None = Field(None, description="Baskets like those from this day on.")
     until: Time | None = Field(None, description="Baskets like those up to and including this day.")
     steps: int | None = Field(
-        None, ge=1, le=1_000, description="Of the chain, for a version of the paper recipe."
+        None, ge=1, le=MOST_STEPS, description="Of the chain, for a version of the paper recipe."
     )
 
 

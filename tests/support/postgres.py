@@ -53,9 +53,8 @@ class Postgres:
     def empty_database(self, name="test"):
         """Emptied and not made anew, since a database is a thousand files."""
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(
-                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", [name]
-            )
+            others = "FROM pg_stat_activity WHERE datname = %s AND pid <> pg_backend_pid()"
+            connection.execute(f"SELECT pg_terminate_backend(pid) {others}", [name])
             with suppress(psycopg.errors.DuplicateDatabase):
                 connection.execute(f"CREATE DATABASE {name}")
         with psycopg.connect(self.url(name), autocommit=True) as connection:

@@ -66,6 +66,7 @@ class BasketNetwork(nn.Module):
         self.register_buffer("place_of", torch.empty(shape.items, dtype=torch.long))
         self.register_buffer("capacity", torch.empty(tokens))
         self.item_vectors = nn.Parameter(torch.zeros(shape.items, shape.embedding))
+        self.token_vectors = nn.Parameter(torch.zeros(tokens, shape.embedding))  # what a group's items share
         self.store_vectors = nn.Parameter(torch.zeros(shape.stores + 1, width))
         self.entry = nn.Linear(shape.embedding + 2 * _COUNT_KNOTS + shape.seasons, width)
         self.blocks = nn.ModuleList(
@@ -84,8 +85,10 @@ class BasketNetwork(nn.Module):
     def encode(self, occasions: Occasions, shown: Lines) -> Tensor:
         """[baskets, width]"""
         counts = torch.bincount(shown.rows, minlength=len(occasions.size))
+        pooled = _pooled(self.item_vectors, shown.rows, shown.items, len(counts))
+        pooled = pooled + _pooled(self.token_vectors, shown.rows, self.token_of[shown.items], len(counts))
         inputs = [
-            self.dropout(_pooled(self.item_vectors, shown.rows, shown.items, len(counts))),
+            self.dropout(pooled),
             _hats((counts + 1).log2(), _COUNT_KNOTS),
             _hats(occasions.size.log2(), _COUNT_KNOTS),
             _hats(occasions.season, self.shape.seasons),

@@ -77,7 +77,9 @@ def _start(sales: Sales, seen: Ledger, seasons: int, config: GeneratorConfig, ru
         network.members[:] = members
         network.token_of[members[filled]], network.place_of[members[filled]] = filled.nonzero().unbind(1)
         network.capacity[:] = filled.sum(1)
-        network.item_vectors[:] = torch.as_tensor(vectors) * 3
+        network.token_vectors[:] = (
+            3 * (torch.as_tensor(vectors)[members] * filled[..., None]).sum(1) / filled.sum(1)[:, None]
+        )
         network.tokens.weight *= 0.1
         network.tokens.bias[:] = (sales_by_place * filled).sum(1).log()
         network.place_bias[:] = sales_by_place[best_sellers:].log()
@@ -88,12 +90,7 @@ def _fit(
     network: BasketNetwork, seen: Examples, held: Examples, config: GeneratorConfig, run: Run
 ) -> tuple[BasketNetwork, list[dict[str, float]]]:
     """Returns the running average of the weights at its best, which is smoother than any one step's."""
-    decayed = [
-        weight for name, weight in network.named_parameters() if weight.dim() > 1 and "bias" not in name
-    ]
-    others = [weight for weight in network.parameters() if all(weight is not other for other in decayed)]
-    groups = [{"params": decayed, "weight_decay": config.weight_decay}, {"params": others, "weight_decay": 0}]
-    optimiser = torch.optim.AdamW(groups, config.learning_rate, betas=(0.9, 0.99), fused=True)
+    optimiser = _optimiser(network, seen.lines, config)
     average = copy.deepcopy(network).eval().requires_grad_(False)
     checks = [held.draw(1024) for _ in range(6)]
     best, curve = copy.deepcopy(average), [{"step": 0, "held_out_loss": _held_out_loss(average, checks)}]
@@ -115,6 +112,20 @@ def _fit(
             if since_best >= _PATIENCE:
                 break
     return best, [point for point in curve if np.isfinite(point["held_out_loss"])]
+
+
+H = dict(item_vectors=10, place_vectors=10, votes=10, token_vectors=1)
+
+
+def _optimiser(network: BasketNetwork, lines: int, config: GeneratorConfig) -> torch.optim.Optimizer:
+    groups = []
+    for name, weight in network.named_parameters():
+        if name in H:
+            groups.append({"params": [weight], "weight_decay": H[name] / lines})
+        else:
+            decay = 0 if "bias" in name or weight.dim() == 1 else config.weight_decay
+            groups.append({"params": [weight], "weight_decay": decay, "decoupled_weight_decay": True})
+    return torch.optim.Adam(groups, config.learning_rate, betas=(0.9, 0.99), fused=True)
 
 
 def _loss(network: BasketNetwork, batch: Corrupted, within: Tensor | None = None) -> Tensor:

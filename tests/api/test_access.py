@@ -1,0 +1,186 @@
+import json
+import re
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from app.api.access import ROUTES
+from app.main import create_app
+from app.serving.keyring import Scope
+from tests.support.processes import Site, eventually
+from tests.support.replies import ok, post_orders, refused
+from tests.support.trained import restored
+
+SHOP = "https://shop.example"
+CART = {"items": ["eggs"]}
+
+
+@pytest.fixture(scope="module")
+def guarded(origin, postgres, tmp_path_factory):
+    settings = {"PANNIER_API_KEY": "admin-secret", "PANNIER_CORS_ORIGINS": f"{SHOP}/, https://other.example"}
+    with restored(
+        origin, tmp_path_factory.mktemp("guarded"), postgres.empty_database("guarded"), **settings
+    ) as site:
+        site.keys = {
+            scope: site.json("keys", "create", "--scope", scope)["key"]
+            for scope in ("public", "read", "write")
+        }
+        site.keys["admin"] = "admin-secret"
+        site.server = site.serve("--workers", 2)
+        yield site
+
+
+def key(secret):
+    return {"X-API-Key": secret}
+
+
+def test_every_route_has_a_scope():
+    api = create_app()
+    routes = {
+        f"{method.upper()} {path}" for path, methods in api.openapi()["paths"].items() for method in methods
+    }
+    for route in api.routes:  # the pages and files that OpenAPI leaves out
+        methods = getattr(route, "methods", None) or ["GET"]
+        routes |= {
+            f"{m} {route.path_format}" for m in methods if m != "HEAD" and hasattr(route, "path_format")
+        }
+    assert routes == ROUTES.keys()
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_route_admits_its_scope_and_none_below(guarded, route):
+    method, path = re.sub(r"{\w+}", "x", route).split()
+    needed = ROUTES[route].scope
+    for scope in Scope:
+        headers = key(guarded.keys[scope.name]) if scope else {}
+        status = guarded.server.http.request(method, path, headers=headers, json={"unknown": 1}).status_code
+        assert (status in (401, 403)) == (scope < needed), (scope, status)
+
+
+def test_a_public_key_cannot_ask_about_a_shopper_or_send_much(guarded):
+    http, public = guarded.server.http, {"Authorization": f"Bearer {guarded.keys['public']}"}
+    ok(http.post("/recommend", json=CART, headers=public))
+    assert "read key" in refused(
+        http.post("/recommend", json=CART | {"shopper_id": "c17"}, headers=public), 403
+    )
+    refused(http.post("/recommend", json={"items": ["a" * 100] * 2_000}, headers=public), 413)
+    assert refused(http.post("/recommend", json=CART, headers=key("guess")), 401)
+
+
+def test_a_key_works_and_stops_by_the_time_the_command_returns(guarded):
+    http, made = guarded.server.http, guarded.json("keys", "create", "--name", "till")
+    ok(http.get("/models", headers=key(made["key"])))
+    guarded.run("keys", "revoke", made["id"])
+    for _ in range(10):
+        refused(http.get("/models", headers=key(made["key"]) | {"Connection": "close"}), 401)
+    assert [listed["name"] for listed in guarded.json("keys", "list")["keys"] if listed["revoked"]] == [
+        "till"
+    ]
+    with guarded.database() as database, database.read() as connection:
+        assert made["key"][-20:] not in str(connection.exec_driver_sql("SELECT * FROM keys").all())
+
+
+def test_a_public_key_has_a_rate(guarded):
+    slow = key(guarded.json("keys", "create", "--scope", "public", "--rate", 1)["key"])
+    replies = [guarded.server.http.post("/recommend", json=CART, headers=slow) for _ in range(20)]
+    assert replies[0].is_success
+    limited = next(reply for reply in replies if not reply.is_success)
+    assert ("--rate" in refused(limited, 429), limited.headers["retry-after"]) == (True, "1")
+    eventually(lambda: guarded.server.http.post("/recommend", json=CART, headers=slow).is_success)
+
+
+@pytest.mark.parametrize(("origin_", "allowed"), [(SHOP, SHOP), ("https://evil.example", None)])
+def test_only_listed_origins_may_call_from_a_page(guarded, origin_, allowed):
+    asking = {
+        "Origin": origin_,
+        "Access-Control-Request-Method": "POST",
+        "Access-Control-Request-Headers": "x-api-key",
+    }
+    preflight = guarded.server.http.options("/recommend", headers=asking)
+    reply = guarded.server.http.post(
+        "/recommend", json=CART, headers={"Origin": origin_} | key(guarded.keys["public"])
+    )
+    assert [r.headers.get("access-control-allow-origin") for r in (preflight, reply)] == [allowed] * 2
+
+
+def test_metrics_add_up_over_the_workers(guarded):
+    http, headers = guarded.server.http, key("admin-secret") | {"Connection": "close"}
+
+    def totals():
+        families = text_string_to_metric_families(http.get("/metrics", headers=headers).text)
+        return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
+
+    before = totals()
+    for _ in range(30):
+        ok(http.post("/recommend", json={"items": ["eggs", "xyz"]}, headers=headers))
+    grown = {
+        ("pannier_recommendations_total", "basket"): 30,
+        ("pannier_cart_items_total",): 60,
+        ("pannier_unknown_items_total",): 30,
+        ("pannier_request_seconds_count", "POST /recommend", "200"): 30,
+    }
+    eventually(
+        lambda: all(
+            {name: now[name] - before.get(name, 0) for name in grown} == grown for now in (totals(), totals())
+        )
+    )
+    assert totals()["pannier_model_age_seconds", "baskets", guarded.active("baskets")] > 0
+
+
+def test_logs_are_json_with_request_ids_and_hold_no_secret(guarded, postgres):
+    http, shopper = guarded.server.http, "private@shop.example"
+    http.headers.update(key("admin-secret"))
+    order = {"transaction_id": "t", "shopper_id": shopper, "items": ["eggs"]}
+    ok(post_orders(http, order))
+    errors = [
+        refused(post_orders(http, order | {"shopper_id": f"{shopper}2"}), 409),
+        refused(http.post("/propensity", json={"shopper_id": f"{shopper}2"}), 404),
+        refused(http.put(f"/shoppers/{shopper}"), 405),
+        refused(http.get(f"/shopers/{shopper}"), 404),
+    ]
+    reply = http.get(f"/shoppers/{shopper}", headers={"X-Request-ID": "trace-1"})
+    metrics = http.get("/metrics").text
+    del http.headers["X-API-Key"]
+    eventually(lambda: "trace-1" in guarded.server.log)
+    lines = [json.loads(line) for line in guarded.server.log.splitlines()[1:]]
+    [line] = [line for line in lines if line.get("request_id") == reply.headers["x-request-id"] == "trace-1"]
+    assert (line["message"], line["status"]) == ("GET /shoppers/{shopper_id}", 200)
+    for secret in (shopper, postgres.password, *guarded.keys.values()):
+        assert secret not in guarded.server.log + metrics + str(errors)
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "evil.example"},
+        {"Host": "localhost.evil.example"},
+        {"Origin": "https://evil.example"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+        {"X-Forwarded-For": "203.0.113.9"},
+        {"Forwarded": "for=203.0.113.9"},
+    ],
+)
+def test_with_no_key_only_this_machine_is_answered(sqlite_server, headers):
+    http = sqlite_server.http
+    assert "PANNIER_API_KEY" in refused(http.get("/models", headers=headers), 403)
+    ok(http.get("/models", headers={"Origin": str(http.base_url)}))
+
+
+def test_the_first_key_locks_the_server_for_good(tmp_path):
+    site = Site(tmp_path)
+    try:
+        assert "PANNIER_API_KEY" in site.run("serve", "--host", "0.0.0.0", exit_code=1).stderr
+        http = site.serve().http
+        assert ok(http.get("/ready"))["models"] == {}
+        for route, body in (
+            ("/recommend", CART),
+            ("/propensity", {"shopper_id": 1}),
+            ("/synthetic-baskets", {"count": 1}),
+        ):
+            assert "pannier train" in refused(http.post(route, json=body), 503)
+        site.run("keys", "revoke", site.json("keys", "create")["id"])
+        refused(http.get("/models"), 401)
+        assert "cdn" not in http.get("/docs").text
+    finally:
+        site.close()
