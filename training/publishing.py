@@ -12,9 +12,11 @@ from app.errors import Conflict, NotEnoughData, Unavailable
 from app.plan import BASKETS, SHOPPERS, Plan
 from app.serving.models import NotFinite, load_model
 from app.store.database import Database
+from app.store.items import read_catalogue
 from app.store.jobs import Lease
 from app.store.versions import check_kind, read_pointers, read_store_time, read_versions, record_version
 from training.gates import objection
+from training.report.page import findings_of, render
 from training.run import Run, Trained
 
 State = Literal["active", "stored", "rejected", "skipped"]
@@ -86,7 +88,11 @@ class Publisher:
         active = read_versions(self._database, model, only_active=True)
         objected = manifest["objection"] = objection(manifest, active[0].manifest if active else None)
         wanted = self._plan.activate and not objected
-        self._artifacts.write(trained.bundle, manifest)
+        findings = findings_of(
+            manifest, trained.bundle.values.get("items", []), read_catalogue(self._database)
+        )
+        manifest["verdict"] = findings.verdict
+        self._artifacts.write(trained.bundle, manifest, render(manifest, findings))
         try:
             load_model(self._artifacts, model, version, {})
         except Unavailable as unfit:

@@ -1,4 +1,4 @@
-"""A version's folder: .npy arrays, JSON values, and a manifest with their checksums."""
+"""A version's folder: .npy arrays, JSON values, a report, and a manifest with their checksums."""
 
 import hashlib
 import json
@@ -12,10 +12,13 @@ from app.artifacts.bundle import Bundle
 FORMAT = 1
 MANIFEST = "manifest.json"
 _VALUES = "values.json"
+_REPORT = "report.html"
 
 
-def write_folder(folder: Path, bundle: Bundle, manifest: dict[str, Any]) -> None:
+def write_folder(folder: Path, bundle: Bundle, manifest: dict[str, Any], report: str | None) -> None:
     _write_bundle(folder, bundle)
+    if report is not None:
+        (folder / _REPORT).write_bytes(report.encode())
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     files = {path.relative_to(folder).as_posix(): _checksum(path) for path in paths}
     _write_json(folder / MANIFEST, {"format": FORMAT, **manifest, "files": files})
@@ -23,15 +26,30 @@ def write_folder(folder: Path, bundle: Bundle, manifest: dict[str, Any]) -> None
 
 def read_folder(folder: Path) -> tuple[Bundle, dict[str, Any]]:
     """The bundle and its manifest, after checking every byte. Raises ValueError or OSError if unfit."""
+    manifest = _read_manifest(folder)
+    for name in manifest["files"]:
+        _verify(folder, name, manifest)
+    return _read_bundle(folder), manifest
+
+
+def read_report(folder: Path) -> bytes:
+    """Checks only that one file. Raises as `read_folder` does."""
+    _verify(folder, _REPORT, _read_manifest(folder))
+    return (folder / _REPORT).read_bytes()
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
     manifest = json.loads((folder / MANIFEST).read_bytes())
     if not isinstance(manifest, dict) or not {"format", "files"} <= manifest.keys():
         raise ValueError(f"{MANIFEST} is incomplete")
     if manifest["format"] != FORMAT:
         raise ValueError(f"its format {manifest['format']} comes from a newer Pannier, so upgrade this one")
-    for name, checksum in manifest["files"].items():
-        if _checksum(folder / name) != checksum:
-            raise ValueError(f"{name} does not match its checksum")
-    return _read_bundle(folder), manifest
+    return manifest
+
+
+def _verify(folder: Path, name: str, manifest: dict[str, Any]) -> None:
+    if _checksum(folder / name) != manifest["files"].get(name):
+        raise ValueError(f"{name} does not match its checksum")
 
 
 def _write_bundle(folder: Path, bundle: Bundle) -> None:

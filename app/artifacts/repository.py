@@ -5,15 +5,17 @@ import secrets
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from app.artifacts.bundle import Bundle
-from app.artifacts.folder import read_folder, write_folder
+from app.artifacts.folder import read_folder, read_report, write_folder
 from app.errors import BadInput, Unavailable
+
+_Read = TypeVar("_Read")
 
 _STAMP = "%Y%m%d-%H%M%S"
 _DRAFT = ".draft-"
@@ -40,10 +42,10 @@ class Artifacts:
         elif location and "://" in location:
             raise BadInput("PANNIER_ARTIFACTS must be a folder or s3://bucket/prefix.")
 
-    def write(self, bundle: Bundle, manifest: dict[str, Any]) -> None:
+    def write(self, bundle: Bundle, manifest: dict[str, Any], report: str | None = None) -> None:
         """`manifest` names at least the model and the version."""
         with self._publishing(manifest["model"], manifest["version"]) as draft:
-            write_folder(draft, bundle, manifest)
+            write_folder(draft, bundle, manifest, report)
 
     def copy_from(self, source: "Artifacts", model: str, version: str) -> None:
         source.load(model, version)
@@ -52,6 +54,12 @@ class Artifacts:
             shutil.copytree(source._root / model / version, draft, dirs_exist_ok=True)
 
     def load(self, model: str, version: str) -> tuple[Bundle, dict[str, Any]]:
+        return self._read(model, version, read_folder)
+
+    def report(self, model: str, version: str) -> bytes:
+        return self._read(model, version, read_report)
+
+    def _read(self, model: str, version: str, read: Callable[[Path], _Read]) -> _Read:
         folder = self._root / model / version
         try:
             if self._bucket and not folder.exists():
@@ -60,7 +68,7 @@ class Artifacts:
                     self._bucket.download(model, version, draft)
                     with suppress(OSError):  # another worker was quicker
                         draft.rename(folder)
-            return read_folder(folder)
+            return read(folder)
         except (OSError, ValueError) as damage:
             if self._bucket:
                 shutil.rmtree(folder, ignore_errors=True)

@@ -1,17 +1,21 @@
 """`pannier models`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from app.errors import BadInput
 from pannier.terminal import JsonFlag, open_shop, print_json, print_rows, say
 
 if TYPE_CHECKING:
+    from app.store.database import Database
     from app.store.versions import Version
 
-models = typer.Typer(help="List, activate, roll back and prune versions.", no_args_is_help=True)
+models = typer.Typer(help="List, inspect, activate, roll back and prune versions.", no_args_is_help=True)
 Model = Annotated[str, typer.Argument(help="baskets, shoppers, or a name given in training.")]
 AnyModel = Annotated[str | None, typer.Argument(help="All models unless given.")]
+AnyVersion = Annotated[str | None, typer.Argument(help="The active one unless given, or else the newest.")]
 
 
 @models.command("list")
@@ -33,22 +37,10 @@ def list_models(model: AnyModel = None, as_json: JsonFlag = False) -> None:
 
 
 @models.command()
-def show(
-    model: Model,
-    version: Annotated[
-        str | None, typer.Argument(help="The active one unless given, or else the newest.")
-    ] = None,
-    as_json: JsonFlag = False,
-) -> None:
+def show(model: Model, version: AnyVersion = None, as_json: JsonFlag = False) -> None:
     """Show how a version did; --json has every figure."""
-    from app.store.versions import read_version, read_versions
-
     with open_shop(create=False) as shop:
-        found = (
-            read_version(shop.database, model, version)
-            if version
-            else max(read_versions(shop.database, model), key=lambda v: v.active)
-        )
+        found = _find(shop.database, model, version)
     if as_json:
         print_json(found.document())
         return
@@ -61,8 +53,28 @@ def show(
         f"  Trained {manifest['created']} in {manifest['train_seconds']} s on {counts} "
         f"({manifest['recipe']} recipe, seed {manifest['seed']}, {manifest['device']})."
     )
-    for sentence in manifest["summary"]:
+    for sentence in (manifest["verdict"], *manifest["summary"]):
         say(f"  {sentence}")
+
+
+@models.command()
+def report(
+    model: Model,
+    version: AnyVersion = None,
+    out: Annotated[Path | None, typer.Option(help="MODEL-VERSION.html unless given.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Save a version's report: one HTML file with its verdict and charts."""
+    if out and out.suffix.lower() not in (".html", ".htm"):
+        raise BadInput(f"A report is a web page. End the name of {out} in .html.")
+    with open_shop(create=False) as shop:
+        version = _find(shop.database, model, version).version
+    out = out or Path(f"{model}-{version}.html")
+    out.write_bytes(shop.artifacts.report(model, version))
+    if as_json:
+        print_json({"file": out, "model": model, "version": version})
+    else:
+        say(f"Wrote {out}. Open it in a browser.")
 
 
 @models.command()
@@ -99,6 +111,14 @@ def prune(
         return
     for name, versions in removed.items():
         say(f"{name}: removed {', '.join(versions) or 'nothing'}.")
+
+
+def _find(database: "Database", model: str, version: str | None) -> "Version":
+    from app.store.versions import read_version, read_versions
+
+    if version:
+        return read_version(database, model, version)
+    return max(read_versions(database, model), key=lambda found: found.active)
 
 
 def _state(version: "Version") -> str:

@@ -94,8 +94,8 @@ def train_table(
         report([job.from_table(name, columns, label, positive, ignore or [], keep or [])], as_json)
 
 
-def report(outcomes: Iterable["Outcome"], as_json: bool) -> None:
-    """Tell each outcome as it comes."""
+def report(outcomes: Iterable["Outcome"], as_json: bool, *, kept: bool = True) -> None:
+    """Tell each outcome as it comes, and for versions that are `kept`, how to get their reports."""
     told = []
     for outcome in outcomes:
         told.append(outcome)
@@ -104,6 +104,8 @@ def report(outcomes: Iterable["Outcome"], as_json: bool) -> None:
         say(outcome.headline)
         for sentence in outcome.summary:
             say(f"  {sentence}")
+        if kept and outcome.version:
+            say(f"  For its charts: pannier models report {outcome.model} {outcome.version}")
     if as_json:
         print_json({"models": [asdict(outcome) for outcome in told]})
     if any(outcome.state == "rejected" for outcome in told):

@@ -1,0 +1,1 @@
+"""A version's report: one HTML file, made from its manifest."""

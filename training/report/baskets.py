@@ -1,0 +1,103 @@
+"""The findings of a default baskets model: its recommender, then its generator."""
+
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
+
+from training.report import recommendations
+from training.report.parts import (
+    Axis,
+    Bars,
+    Figures,
+    Findings,
+    Section,
+    bars,
+    dig,
+    learning_curve,
+    shown,
+    table,
+)
+
+_SAMPLES = {
+    "generated": "Generated",
+    "training_baskets": "Real training baskets",
+    "independent_items": "Items drawn independently",
+}
+_MEASURES = {
+    "detector_auc": "Detector AUC",
+    "size_ks": "Size distance (KS)",
+    "item_correlation": "Item correlation",
+    "pair_correlation": "Pair correlation",
+}
+_CHARTED_ITEMS = 12
+
+
+def findings(metrics: Figures, name_of_code: Callable[[int], str]) -> Findings:
+    curves = [
+        learning_curve(
+            "The recommender",
+            "The auto-encoder's loss in restoring items that were hidden from a basket.",
+            dig(metrics, "learning_curve"),
+        ),
+        learning_curve(
+            "The generator",
+            "Training stops when the loss on held-out baskets no longer falls, and keeps the best step.",
+            dig(metrics, "synthetic", "learning_curve"),
+        ),
+    ]
+    sections = [
+        recommendations.against_baselines(metrics),
+        Section("Learning curves", curves),
+        _synthetic(dig(metrics, "synthetic"), name_of_code),
+    ]
+    return Findings(recommendations.verdict(metrics), recommendations.tiles(metrics), sections)
+
+
+def _synthetic(figures: Figures | None, name_of_code: Callable[[int], str]) -> Section:
+    def pair(key: str, most: int | None = None) -> list[Bars]:
+        real, made = ((dig(figures, sample, key) or [])[:most] for sample in ("held_out", "generated"))
+        return [Bars("Real", real, "muted"), Bars("Generated", made)]
+
+    def both(key: str, style: str) -> str:
+        real, made = (shown(dig(figures, sample, key), style) for sample in ("held_out", "generated"))
+        return f"{made} generated, {real} real"
+
+    sizes = pair("size_shares")
+    used = max((at + 1 for one in sizes for at, share in enumerate(one.values) if share), default=0)
+    best_sellers = [name_of_code(code) for code in (dig(figures, "top_items") or [])[:_CHARTED_ITEMS]]
+    share = Axis("Share of baskets", "percent")
+    panels = [
+        bars(
+            "Basket sizes",
+            f"Mean items a basket: {both('mean_size', '.1f')}. The real ones were held out of training.",
+            _size_labels(dig(figures, "size_bins") or [])[:used],
+            share,
+            *pair("size_shares", used),
+        ),
+        bars(
+            "Best-sellers",
+            "How often each is in a basket.",
+            best_sellers,
+            share,
+            *pair("top_item_shares", _CHARTED_ITEMS),
+            flat=True,
+        ),
+        table(
+            "Likeness to held-out baskets",
+            "A detector with an AUC of 0.5 cannot tell them apart. Real training baskets are the best that "
+            "can be had; independent items need no model. Large baskets that nearly copy a training "
+            f"basket: {both('near_copies', '.1%')}.",
+            ["Baskets", *_MEASURES.values()],
+            (
+                [name, *(shown(dig(figures, key, measure)) for measure in _MEASURES)]
+                for key, name in _SAMPLES.items()
+            ),
+        ),
+    ]
+    return Section("Generated against real baskets", panels)
+
+
+def _size_labels(edges: Sequence[int]) -> list[str]:
+    return [
+        f"{low}+" if after is None else str(low) if after == low + 1 else f"{low} to {after - 1}"
+        for low, after in zip_longest(edges, edges[1:])
+    ]

@@ -1,0 +1,92 @@
+"""How well a baskets model completes carts, for either recipe."""
+
+from training.report.parts import (
+    Axis,
+    Estimate,
+    Figures,
+    Section,
+    Tone,
+    calibration,
+    dig,
+    intervals,
+    ranged,
+    shown,
+    table,
+)
+
+_METHODS: dict[str, tuple[str, Tone]] = {
+    "shopper_known": ("Pannier, shopper known", "third"),
+    "anonymous": ("Pannier, cart alone", "first"),
+    "pair_rules": ("Pair rules", "muted"),
+    "popularity": ("Best-sellers", "muted"),
+}
+
+
+def verdict(metrics: Figures) -> str:
+    own, popular, known = (_recall(metrics, name) for name in ("anonymous", "popularity", "shopper_known"))
+    if own is None or popular is None:
+        return "Its recommendations could not be measured: too few of the newest purchases have two items."
+    said = f"It finds a missing item in its top ten {own:.0%} of the time; best-sellers alone, {popular:.0%}."
+    return said if known is None else f"{said} With the shopper known, {known:.0%}."
+
+
+def tiles(metrics: Figures) -> dict[str, str]:
+    return {
+        "Later baskets tested": shown(dig(metrics, "baskets"), ","),
+        "NDCG@10, cart alone": shown(dig(metrics, "anonymous", "ndcg", "value")),
+        "NDCG@10, best-sellers": shown(dig(metrics, "popularity", "ndcg", "value")),
+        "Predicted over observed": shown(
+            dig(metrics, "anonymous", "predicted_over_observed", "value"), ".2f"
+        ),
+    }
+
+
+def against_baselines(metrics: Figures) -> Section:
+    def estimates(measure: str) -> list[Estimate]:
+        return [
+            Estimate(name, *_figure(metrics, key, measure), tone) for key, (name, tone) in _METHODS.items()
+        ]
+
+    styles = {"recall": ".1%", "ndcg": ".3f", "coverage": ".0%", "predicted_over_observed": ".2f"}
+    rows = (
+        [name, *(ranged(*_figure(metrics, key, measure), style) for measure, style in styles.items())]
+        for key, (name, _) in _METHODS.items()
+    )
+    audiences = [
+        (_METHODS[key][0], dig(metrics, key, "calibration"), _METHODS[key][1])
+        for key in ("anonymous", "shopper_known")
+    ]
+    panels = [
+        intervals(
+            "Missing items found",
+            "Part of each later basket was shown, and ten items were asked for. This is the share of the "
+            "hidden items among them, averaged over baskets. Whiskers are 95% intervals.",
+            Axis("Recall@10", "percent"),
+            estimates("recall"),
+        ),
+        intervals(
+            "Quality of the order",
+            "NDCG gives more for a hidden item near the top of the list, and 1 for a perfect list. Pair "
+            "rules suggest what was most often bought with the cart's items.",
+            Axis("NDCG@10"),
+            estimates("ndcg"),
+        ),
+        table(
+            "All measures",
+            "Coverage is the share of the catalogue that was ever recommended. Predicted over observed is 1 "
+            "when the probabilities add up to what was really bought.",
+            ["Method", "Recall@10", "NDCG@10", "Coverage", "Predicted over observed"],
+            rows,
+        ),
+        calibration("On the diagonal, an item given 20% is bought 20% of the time.", *audiences),
+    ]
+    return Section("Against the baselines", panels)
+
+
+def _recall(metrics: Figures, method: str) -> float | None:
+    return _figure(metrics, method, "recall")[0]
+
+
+def _figure(metrics: Figures, method: str, measure: str) -> tuple[float | None, float | None, float | None]:
+    figure = dig(metrics, method, measure)
+    return dig(figure, "value"), dig(figure, "low"), dig(figure, "high")
