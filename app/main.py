@@ -9,11 +9,13 @@ from typing import Any
 import torch
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from app.api import (
+    browse,
+    downloads,
     health,
+    imports,
     items,
     jobs,
     models,
@@ -24,6 +26,7 @@ from app.api import (
     synthetic,
     transactions,
 )
+from app.api.console import add_console
 from app.api.guard import Guard
 from app.api.observer import Observer
 from app.logs import start_logging
@@ -63,7 +66,9 @@ def create_app() -> FastAPI:
     )
     for resource in (recommend, propensity, synthetic, transactions, shoppers, items, models, jobs, health):
         api.include_router(resource.router)
-    api.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    for resource in (browse, imports, downloads):
+        api.include_router(resource.router)
+    add_console(api)
     _document_keys(api)
     problems.handle_failures(api)
     api.add_middleware(Guard)

@@ -3,12 +3,14 @@
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
 
 from app.api.common import reply, service
 from app.api.schemas import Models, Version, Versions
 from app.fields import Id, ModelName
-from app.serving.lifecycle import activate_version
-from app.store.versions import read_pointers, read_versions
+from app.pages import FRAME_POLICY, page_headers
+from app.serving.lifecycle import activate_version, roll_back
+from app.store.versions import read_pointers, read_version, read_versions, rollback_target
 
 router = APIRouter(tags=["Models"])
 
@@ -38,7 +40,19 @@ async def get_models(request: Request) -> Response:
 async def get_versions(request: Request, model: ModelName) -> Response:
     """Newest first."""
     shop = service(request)
-    return reply({"versions": [v.document() for v in await shop.read(read_versions, shop.database, model)]})
+    versions = [version.document() for version in await shop.read(read_versions, shop.database, model)]
+    return reply(
+        {"versions": versions, "rollback_target": await shop.read(rollback_target, shop.database, model)}
+    )
+
+
+@router.get("/models/{model}/versions/{version}/report", response_class=HTMLResponse)
+async def get_report(request: Request, model: ModelName, version: Id) -> Response:
+    """The version's verdict, figures and charts, as one HTML file that needs nothing else."""
+    shop = service(request)
+    found = await shop.read(read_version, shop.database, model, version)
+    report = await shop.read(shop.artifacts.report, found.model, found.version)
+    return HTMLResponse(report, headers=page_headers(FRAME_POLICY))
 
 
 @router.post("/models/{model}/versions/{version}/activate", response_model=Version)
@@ -48,3 +62,12 @@ async def activate(request: Request, model: ModelName, version: Id) -> Response:
     activated = await shop.write(activate_version, shop.database, shop.artifacts, model, version)
     await shop.read(shop.registry.refresh)
     return reply(activated.document())
+
+
+@router.post("/models/{model}/rollback", response_model=Version)
+async def rollback(request: Request, model: ModelName) -> Response:
+    """Activate the version that was active before this one. A second rollback goes further back."""
+    shop = service(request)
+    restored = await shop.write(roll_back, shop.database, shop.artifacts, model)
+    await shop.read(shop.registry.refresh)
+    return reply(restored.document())

@@ -115,6 +115,7 @@ class Version(Reply):
     seed: int
     config: dict[str, Any]
     data: dict[str, Any]
+    verdict: str = Field(description="How well it did, in plain words.")
     summary: list[str]
     objection: str | None = Field(description="Why training did not make it active by itself.")
     metrics: dict[str, Any] = Field(description="Held-out figures beside their baselines.")
@@ -122,6 +123,7 @@ class Version(Reply):
 
 class Versions(Reply):
     versions: list[Version]
+    rollback_target: str | None = Field(description="The version that a rollback would make active.")
 
 
 class Model(Reply):

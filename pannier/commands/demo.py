@@ -43,9 +43,9 @@ def demo(port: Port = 8000, seed: Annotated[int, typer.Option(min=0, help="Of th
                 f"{len(grocer.catalogue)} items by {len(grocer.shoppers)} shoppers, none of them real."
             )
             job = Job(shop.database, shop.artifacts, Plan(seed=seed), progress)
-            report(job.from_store(shop.settings.timezone), as_json=False)
+            report(job.from_store(shop.settings.timezone), as_json=False, kept=False)
         say(f"\nOpen http://{_HOST}:{port}/ or try these. Ctrl-C stops the demo and removes its data.\n")
         for route, body in _TO_TRY.items():
             say(f"curl {_HOST}:{port}/{route} -H 'Content-Type: application/json' -d '{json.dumps(body)}'")
         say()
-        run_server(_HOST, port, workers=1)
+        run_server(_HOST, port, workers=1, jobs=True)

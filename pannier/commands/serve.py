@@ -3,7 +3,9 @@
 import ipaddress
 import os
 import socket
+import sys
 import tempfile
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -12,12 +14,20 @@ from app.errors import BadInput
 from pannier.terminal import open_shop
 
 Port = Annotated[int, typer.Option(min=1, max=65535)]
+# -P keeps the working folder off the path, where the user's own app.py would hide ours.
+_WORKER = [sys.executable, "-P", "-c", "from pannier.cli import main; main()", "worker", "--until-idle"]
 
 
 def serve(
     host: Annotated[str, typer.Option(help="Anything but loopback needs a key.")] = "127.0.0.1",
     port: Port = 8000,
     workers: Annotated[int, typer.Option(min=1, help="Processes; one per core is the most that helps.")] = 1,
+    jobs: Annotated[
+        bool | None,
+        typer.Option(
+            help="Run queued training jobs too, at low priority. On with SQLite, off with Postgres."
+        ),
+    ] = None,
 ) -> None:
     """Answer requests with the active versions, and follow new ones."""
     from app.store.keys import read_keys
@@ -28,11 +38,12 @@ def serve(
                 f"Listening on {host} with no key would open the store to the network. "
                 "Run `pannier keys create`, or set PANNIER_API_KEY."
             )
+        jobs = shop.database.file is not None if jobs is None else jobs
     check_port(host, port)
     with tempfile.TemporaryDirectory(prefix="pannier-metrics-") as counts:
         if workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
-        run_server(host, port, workers)
+        run_server(host, port, workers, jobs)
 
 
 def check_port(host: str, port: int) -> None:
@@ -44,26 +55,29 @@ def check_port(host: str, port: int) -> None:
         raise BadInput(f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host.") from None
 
 
-def run_server(host: str, port: int, workers: int) -> None:
+def run_server(host: str, port: int, workers: int, jobs: bool) -> None:
     import uvicorn
 
     from app.logs import start_logging
+    from app.serving.standby import standby_worker
+    from app.settings import load_settings
 
     start_logging()
-    uvicorn.run(
-        "app.main:create_app",
-        factory=True,
-        host=host,
-        port=port,
-        workers=workers,
-        log_config=None,
-        access_log=False,  # its lines hold paths, and so shopper ids
-        ws="none",
-        proxy_headers=False,
-        server_header=False,
-        timeout_graceful_shutdown=20,
-        timeout_worker_healthcheck=60,
-    )
+    with standby_worker(load_settings().store_url, _WORKER) if jobs else nullcontext():
+        uvicorn.run(
+            "app.main:create_app",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            log_config=None,
+            access_log=False,  # its lines hold paths, and so shopper ids
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=20,
+            timeout_worker_healthcheck=60,
+        )
 
 
 def _is_loopback(host: str) -> bool:

@@ -94,9 +94,10 @@ class Site:
         self._started.append(Process([PANNIER, *words], self.folder, self.env, **options))
         return self._started[-1]
 
-    def serve(self, *words, **options):
-        port = free_port()
-        return self.start("serve", "--port", port, *words, **options).connect(port)
+    def serve(self, *words, trains=False, **options):
+        """Unless it `trains`, queued jobs are left to the test."""
+        port, idle = free_port(), [] if trains else ["--no-jobs"]
+        return self.start("serve", "--port", port, *idle, *words, **options).connect(port)
 
     @contextmanager
     def database(self):

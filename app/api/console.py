@@ -1,0 +1,32 @@
+"""The console's files. They hold no data: the page asks the public routes, with the user's key."""
+
+import mimetypes
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
+
+from app.pages import CONSOLE, CONSOLE_POLICY, FRAME_POLICY, page_headers
+
+
+class _Files(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(
+            page_headers(FRAME_POLICY if Path(path).name == "frame.html" else CONSOLE_POLICY)
+        )
+        return response
+
+
+def add_console(api: FastAPI) -> None:
+    mimetypes.add_type(
+        "text/javascript", ".js"
+    )  # Windows may say otherwise, and browsers then refuse modules
+    files = _Files(directory=CONSOLE)
+
+    async def page(request: Request) -> Response:
+        return await files.get_response("index.html", request.scope)
+
+    api.add_route("/", page, include_in_schema=False)
+    api.mount("/console", files)
