@@ -24,7 +24,9 @@ _TIMING = (
     "share_of_periods_with_a_visit",
     "visits_this_time_last_year",
     "share_of_visits_on_coming_weekdays",
-    "share_of_visits_at_weekends",
+    "share_of_shop_history_known",
+    "share_of_shop_history_away",
+    "mean_age_of_visits_in_shop_history",
 )
 _RHYTHM = (
     "last_gap_days",
@@ -127,22 +129,23 @@ def _visits(
             if bought and (count == 0 or age - ages[count - 1] >= _SAME_VISIT):
                 ages[count] = age
                 count += 1
-        _timing(ages, count, now, horizon, max(now - opening, 0.0), row)
+        _timing(ages, count, horizon, max(now - opening, 0.0), row)
         if count > 1:
             _rhythm(ages, min(count - 1, _GAPS), horizon, gaps, row)
 
 
 @compiled
-def _timing(ages: Floats, count: int, now: float, horizon: float, shop_age: float, row: Floats) -> None:
+def _timing(ages: Floats, count: int, horizon: float, shop_age: float, row: Floats) -> None:
     """`ages` starts with the days since each of `count` visits, newest first."""
     for back in range(3):
         row[back] = ages[back] if back < count else np.inf
     tenure = ages[count - 1] if count else np.inf
     shop_age = max(shop_age, tenure) if count else shop_age
-    week = month = season = active = last_year = coming = weekends = 0.0
+    week = month = season = active = last_year = coming = total = 0.0
     period = -1.0
     for visit in range(count):
         age = ages[visit]
+        total += age
         week += 0.5 ** (age / 7)
         month += 0.5 ** (age / 30)
         season += 0.5 ** (age / 90)
@@ -151,7 +154,6 @@ def _timing(ages: Floats, count: int, now: float, horizon: float, shop_age: floa
             active += 0.85**period
         last_year += 358 - horizon <= age < 372
         coming += 6.999 - age % 7 < horizon
-        weekends += 2 <= (now - age) % 7 < 4  # 1 January 1970 was a Thursday
     row[3] = tenure
     row[4] = count
     row[5] = count * _MONTH / (shop_age + 1)
@@ -164,7 +166,10 @@ def _timing(ages: Floats, count: int, now: float, horizon: float, shop_age: floa
         row[11] = active * 0.15 / (1 - 0.85 ** (period + 1))
         row[12] = last_year if tenure >= 358 - horizon else np.nan
         row[13] = coming / count
-        row[14] = weekends / count
+        # As shares, these keep their range while the shop's history grows.
+        row[14] = tenure / (shop_age + 1)
+        row[15] = ages[0] / (shop_age + 1)
+        row[16] = total / count / (shop_age + 1)
 
 
 @compiled

@@ -39,7 +39,9 @@ def segments(
 
     With no count given, it is the smallest whose purchase rates predict unseen rows about as well as any.
     """
-    chosen = sample(len(examples), encoded.affordable(_SAMPLE), rng)
+    # Segments describe today's shoppers, so they come from the newest snapshot.
+    chosen = np.flatnonzero(examples.periods == examples.periods.min())
+    chosen = chosen[sample(len(chosen), encoded.affordable(_SAMPLE), rng)]
     points, labels = encoded.inputs(chosen), examples.labels[chosen]
     column = encoded.ramps.column.numpy()
     spread = np.sqrt(np.bincount(column, points.var(0), len(strengths)) + 1e-6)
@@ -58,6 +60,8 @@ def segments(
 
 
 def _best_count(points: Floats, labels: Bools, held: Bools, rng: np.random.Generator) -> int:
+    if held.all():
+        return 1
     losses = {}
     for count in _COUNTS:
         centres = _k_means(points[~held], count, rng)

@@ -15,15 +15,18 @@ class PropensityConfig:
     """Networks in the ensemble. Each leaves out one fold of the rows, which tells when to stop."""
     width: int = 64
     depth: int = 2
-    pieces: int = 32
-    """A number's range is cut into at most this many ramps."""
+    table_pieces: int = 32
+    """The range of a table's number is cut into at most this many ramps."""
+    history_pieces: int = 12
     clusters: int | None = None
     """None chooses the count on validation rows."""
     shared_units: float = 0.75
     """The share of the first layer that belongs to no cluster."""
     learning_rate: float = 6e-3
-    sparsity: float = 3.0
-    """How hard each column's weights are pulled to zero, against the loss summed over all rows."""
+    table_sparsity: float = 3.0
+    """How hard each column's weights are pulled to zero together, against the loss summed over all rows."""
+    history_decay: float = 3.0
+    """Weight decay for a shop of up to 3,000 shoppers. Beyond that it falls in proportion."""
     batch_size: int = 256
     """Up to twice this on large data."""
     max_steps: int = 2_000
@@ -31,8 +34,9 @@ class PropensityConfig:
     """More examples than this are sampled down."""
 
     def __post_init__(self) -> None:
-        _within(self, members=(2, 64), width=(16, 1_024), depth=(1, 6), pieces=(2, 256), clusters=(1, 16))
-        _within(self, shared_units=(0, 0.9), learning_rate=(1e-6, 0.1), sparsity=(0, 1_000))
+        _within(self, members=(2, 64), width=(16, 1_024), depth=(1, 6), clusters=(1, 16))
+        _within(self, shared_units=(0, 0.9), learning_rate=(1e-6, 0.05), table_sparsity=(0, 1_000))
+        _within(self, table_pieces=(2, 256), history_pieces=(2, 256), history_decay=(0, 10))
         _within(self, batch_size=(8, 65_536), max_steps=(1, 10**7), max_rows=(1_000, 10**8))
 
 

@@ -23,6 +23,7 @@ class Pace:
     """The hidden layer that is masked."""
     sparsity: float = 0.0
     """The penalty on the length of all the weights that leave one column (a group lasso)."""
+    weight_decay: float = 0.0
 
 
 class Descent:
@@ -37,8 +38,8 @@ class Descent:
         self.network = Network(members, [len(self._ramps.column), *hidden]).to(device)
         # A level per member and period takes up the shop's busy and quiet times. It is not served.
         buyers, shoppers = np.bincount(examples.periods, examples.labels), np.bincount(examples.periods)
-        self.levels = self._tensor(np.log((buyers + 0.5) / (shoppers - buyers + 0.5))).float()
-        self.levels = self.levels.repeat(members, 1).requires_grad_()
+        self._levels = self._tensor(np.log((buyers + 0.5) / (shoppers - buyers + 0.5))).float()
+        self._levels = self._levels.repeat(members, 1).requires_grad_()
 
     @torch.no_grad()
     def start(self, distinct: int, gain: float, bias: float) -> None:
@@ -62,18 +63,20 @@ class Descent:
         # Adam moves the unscaled weights. The network holds the scaled ones, so it serves with no scales.
         unscaled = first.detach().clone()
         first.detach().mul_(scale)
-        optimiser = torch.optim.Adam(
-            [unscaled, *later, *self.network.biases, self.levels], pace.learning_rate, fused=True
-        )
+        groups = [
+            {"params": [unscaled, *later], "weight_decay": pace.weight_decay},
+            {"params": [*self.network.biases, self._levels], "weight_decay": 0.0},
+        ]
+        optimiser = torch.optim.AdamW(groups, pace.learning_rate, fused=True)
         for iteration, batch in enumerate(self._batches(pace.batch_size), 1):
             logits = self.network(self._ramps(self._places[batch]), masks.at(iteration, batch), pace.layer)
-            logits = logits + self.levels.index_select(1, self._periods[batch])
+            logits = logits + self._levels.index_select(1, self._periods[batch])
             # The gradient of the cross-entropy, without computing the loss itself.
             errors = (logits.detach().sigmoid() - self._labels[batch]) / len(batch)
             if lessons is not None:
                 errors *= lessons.index_select(1, batch)
             self.network.zero_grad()
-            self.levels.grad = None
+            self._levels.grad = None
             logits.backward(errors)
             unscaled.grad = first.grad.mul_(scale)
             if pace.sparsity:

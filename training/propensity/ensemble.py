@@ -10,6 +10,7 @@ from app.arrays import Floats, Ints
 from app.propensity.model import Model
 from app.propensity.network import Network
 from training.propensity.assembly import assemble, cluster_of
+from training.propensity.calibration import calibrate
 from training.propensity.clusters import segments
 from training.propensity.config import Mask, PropensityConfig
 from training.propensity.descent import Descent, Pace
@@ -20,6 +21,7 @@ from training.propensity.relevance import relevance
 from training.run import Run
 
 _OUTCOMES_A_PIECE = 90
+_SMALL_SHOP = 3_000
 _JUDGED = 40_000  # examples that tell when to stop
 _PATIENCE = 100  # steps, or half as many again as the best result took
 _AVERAGED = 5  # the served weights are a running mean over about the last fifth of the steps
@@ -38,14 +40,15 @@ def fit_ensembles(
     # A shopper's snapshots are much alike, so the evidence is counted in groups.
     groups = len(np.unique(examples.groups))
     pieces = max(4, examples.rarer * groups // len(examples) // _OUTCOMES_A_PIECE)
-    encoded = encode(examples, min(pieces, config.pieces))
+    encoded = encode(
+        examples, min(pieces, config.history_pieces if examples.from_history else config.table_pieces)
+    )
     size = min(config.members, max(groups, 2))
     folds = examples.folds(size, run.rng("folds"))
     strengths = relevance(encoded, examples, folds, size)
     centres = segments(encoded, examples, strengths.mean(0), config.clusters, run.rng("segments"))
 
-    batch_size = int(np.clip(len(examples) // 100, config.batch_size, 2 * config.batch_size))
-    pace = Pace(batch_size, config.learning_rate, sparsity=config.sparsity / groups)
+    pace = _pace(examples, groups, config)
     taught = np.tile(folds != np.arange(size)[:, None], (len(kinds), 1))
     scales = np.tile(_scales(encoded, strengths), (len(kinds), 1))
     with run.seeded("propensity"):
@@ -62,11 +65,8 @@ def fit_ensembles(
         best: dict[int, _Best] = {}
         for step, average in _averages(descent.network, descent.steps(masks, pace, taught, scales), config):
             run.progress(stage, step, config.max_steps)
-            levels = descent.levels.detach().cpu().numpy().reshape(len(kinds), size, -1)
-            logits = _out_of_fold(descent, average, folds, judged, size)
-            logits += levels[:, folds[judged], examples.periods[judged]]
-            losses = (np.logaddexp(0, logits) - examples.labels[judged] * logits).mean(1)
-            for kind, loss in enumerate(losses):
+            for kind, logits in enumerate(_out_of_fold(descent, average, folds, judged, size)):
+                loss = calibrate(logits, examples.labels[judged], examples.periods[judged]).loss
                 if kind not in best or loss < best[kind].loss:
                     best[kind] = _Best(loss, step, average.only(slice(kind * size, (kind + 1) * size)))
             if all(step - found.step >= max(_PATIENCE, found.step // 2) for found in best.values()):
@@ -79,6 +79,15 @@ def fit_ensembles(
         )
         for _, _, network in best.values()
     ]
+
+
+def _pace(examples: Examples, groups: int, config: PropensityConfig) -> Pace:
+    """A table may hold columns that mean nothing. History's features all tell a little, and none is dropped."""
+    batch_size = int(np.clip(len(examples) // 100, config.batch_size, 2 * config.batch_size))
+    if examples.from_history:
+        decay = config.history_decay * min(1, _SMALL_SHOP / groups)
+        return Pace(batch_size, config.learning_rate, weight_decay=decay)
+    return Pace(batch_size, config.learning_rate, sparsity=config.table_sparsity / groups)
 
 
 def _scales(encoded: Encoded, strengths: Floats) -> Floats:

@@ -19,6 +19,7 @@ class Examples:
     labels: Bools
     groups: Ints  # examples of one group, such as a shopper's, never lie on both sides of a split
     periods: Ints  # 0 for the newest snapshot and for all of a table; each has a purchase rate of its own
+    from_history: bool = False
 
     def __len__(self) -> int:
         return len(self.labels)

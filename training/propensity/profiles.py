@@ -58,13 +58,15 @@ def _number(column: Column, values: Floats, inside: Bools) -> tuple[Floats, dict
         return values, {}
     ranks = np.zeros(len(values))
     ranks[known] = rankdata(values[known]) - (known.sum() + 1) / 2
-    here, overall = (column.value(np.median(values[chosen])) for chosen in (known & inside, known))
-    if here == overall:
-        here, overall = (column.value(np.mean(values[chosen])) for chosen in (known & inside, known))
+    groups = values[known & inside], values[known]
+    statistic = "mean" if np.median(groups[0]) == np.median(groups[1]) else "median"
+    here, overall = (
+        column.value(group.mean() if statistic == "mean" else np.median(group)) for group in groups
+    )
     side = ("early", "late") if column.kind == "date" else ("low", "high")
     shown = [f"{value:.10g}" if isinstance(value, float) else value for value in (here, overall)]
-    words = f"{side[int(ranks[inside].mean() > 0)]} {column.name} ({shown[0]} against {shown[1]})"
-    return ranks, {"value": here, "overall": overall, "words": words}
+    words = f"{side[int(ranks[inside].mean() > 0)]} {column.name} ({statistic} {shown[0]} against {shown[1]})"
+    return ranks, {"statistic": statistic, "value": here, "overall": overall, "words": words}
 
 
 def _category(column: Column, values: Floats, inside: Bools) -> tuple[Floats, dict[str, Any]]:

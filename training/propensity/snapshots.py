@@ -50,8 +50,8 @@ class Snapshots:
         ledger, bounds = self.histories.ledger, self.histories.bounds
         joined = np.where(np.diff(bounds) > 0, ledger.day[bounds[:-1].clip(max=len(ledger) - 1)], np.inf)
         # The newest snapshot sets the level and tests the model, so it gets the most room, and old ones the least.
-        shares = 0.9 ** np.arange(len(self.dates))
-        shares[0] *= 2
+        shares = 0.95 ** np.arange(len(self.dates))
+        shares[0] *= 3
         rng, parts = run.rng("snapshots"), []
         for period, date in enumerate(self.dates):
             run.progress("Reading shoppers' histories", period + 1, len(self.dates))
@@ -68,7 +68,8 @@ class Snapshots:
                 (rows, np.isin(shoppers, self._buyers[first:end]), shoppers, np.full(len(shoppers), period))
             )
         columns = [Column(name) for name in (*FEATURES, *self.traits.names)]
-        examples = Examples(columns, *(np.concatenate(part) for part in zip(*parts, strict=True)))
+        rows, labels, groups, periods = (np.concatenate(part) for part in zip(*parts, strict=True))
+        examples = Examples(columns, rows, labels, groups, periods, from_history=True)
         self._check(examples)
         return examples
 

@@ -4,14 +4,21 @@ from collections import Counter
 
 import numpy as np
 
-from app.arrays import Floats, Ints
+from app.arrays import Bools, Floats, Ints
 from app.catalogue import UNLISTED, Catalogue
 from app.ledger import Sales
 
-_NAMES = ("popularity_of_items", "items_in_season", "repurchase_rate_of_items", "return_visit_rate_of_items")
+_NAMES = (
+    "popularity_of_items",
+    "items_in_season",
+    "repurchase_rate_of_items",
+    "return_visit_rate_of_items",
+    "burstiness_of_items",
+)
 _CATEGORIES = 8
 _PRIOR_LINES = 30  # an item with fewer lines than this is mostly taken for an average one
 _SEASON_DAYS = 21
+_WEEKS = 26
 
 
 class Traits:
@@ -49,10 +56,21 @@ class Traits:
             self._lift(np.arange(end) >= season, np.ones(end, bool)),
             self._lift(self._again[:end], self._known[:end]),
             self._lift(self._came_back[:settled], self._known[:settled] & np.isfinite(self._days[:settled])),
+            self._burstiness(end, day),
         ]
         return np.column_stack(traits + self._categories).astype(np.float32)
 
-    def _lift(self, hits: Ints, counted: Ints) -> Floats:
+    def _burstiness(self, end: int, day: float) -> Floats:
+        """High for an item that sells in a few weeks only, as one on offer does."""
+        start = np.searchsorted(self._days, day - 7 * _WEEKS, "right")
+        weeks = ((day - self._days[start:end]) // 7).astype(np.int64).clip(max=_WEEKS - 1)
+        sold = np.bincount(self._items[start:end] * np.int64(_WEEKS) + weeks, minlength=self._count * _WEEKS)
+        sold = sold.reshape(self._count, _WEEKS)
+        totals, shares = sold.sum(1), sold.sum(0) / max(end - start, 1)
+        steady = totals**2 * (shares @ shares) + totals
+        return np.asarray(np.log((np.square(sold).sum(1) + _PRIOR_LINES) / (steady + _PRIOR_LINES)))
+
+    def _lift(self, hits: Bools, counted: Bools) -> Floats:
         """Per item, how far the share of hits among its oldest lines lies above the shop's."""
         items, hits = self._items[: len(hits)][counted], hits[counted]
         excess = np.bincount(items, hits - hits.sum() / max(len(hits), 1), self._count)
