@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from app.errors import BadInput
 from app.intake.framed import FAULT, Framed, Row
@@ -14,6 +15,8 @@ from app.intake.vocabulary import LISTS, NO, YES, key
 
 _NUMBERED = re.compile(r"(item|product|sku|article|artikel)(no)?\d+")
 _MEASURED = re.compile(r"\d+[-/.]\d+[-/.]\d+.*|-?\d+[.,]\d+|\d+:\d\d.*")
+_COMMENT = re.compile(r"# |sep=|```")
+_LABEL = re.compile(r"\D{0,12}\d+")
 _TICK = re.compile(rf"{YES}|{NO}|\?", re.I)
 
 
@@ -39,7 +42,7 @@ def spread_baskets(sheet: Sheet, roles: Roles) -> Sheet:
         )
         if told or (key(sheet.headers[place]) in LISTS and several and not repeats):
             return _headed(sheet, [place], _splitter(list(cells)))
-    if told or (not headed and not options.columns and _ragged(sheet.head)):
+    if told or (not headed and not options.columns and _ragged(_untitled(sheet.head))):
         return _bare(sheet)
     return sheet
 
@@ -77,41 +80,43 @@ def _headed(sheet: Sheet, places: list[int], split: Callable[[str], list[str]]) 
 
 
 def _bare(sheet: Sheet) -> Sheet:
-    """Every cell is an item, but for a data frame's column numbers and a leading column of ids."""
-    split = _cell_splitter(sheet.head)
-    head = [split(cells) for _, cells in sheet.head]
-    first, rest = (
-        [cell for cell in head[0] if cell],
-        [cell for cells in head[1:] for cell in cells[1:] if cell],
-    )
-    if rest and all(map(_TICK.fullmatch, rest)) and not all(map(_TICK.fullmatch, first)):
-        raise BadInput(
-            "It has a column per item, with ticks. Save it with a row per item, or the items' names in a row."
-        )
+    """Every cell is an item, but for a title, a data frame's column numbers and a leading column of ids."""
+    head = _untitled(sheet.head[sheet.source.keyed :])
+    if not head:
+        raise BadInput("It has no data rows.")
+    split = _cell_splitter(head)
+    baskets = [split(cells) for _, cells in head]
+    first = [cell for cell in baskets[0] if cell]
+    rest = [cell for cells in baskets[1:] for cell in cells[1:] if cell]
+    named = sheet.source.keyed or not all(map(_TICK.fullmatch, first))
+    if named and rest and all(map(_TICK.fullmatch, rest)):
+        raise BadInput("It has a column per item, with ticks. Save it with a row per item or per basket.")
     counts = first in ([str(n) for n in range(start, start + len(first))] for start in (0, 1))
-    skipped = (
-        sheet.head[0][0]
-        if sheet.source.keyed or (counts and len(first) > 1 and not all(map(str.isdigit, rest)))
-        else -1
-    )
-    leading = [cells[0] for cells in head[skipped >= 0 :] if cells]
+    numbered = counts and len(first) > 1 and not all(map(str.isdigit, rest))
+    leading = [cells[0] for cells in baskets[numbered:]]
     apart = len(leading) >= 4 and len(set(rest)) < len(rest) and not set(leading) & set(rest)
-    labelled = (
-        apart
-        and len(set(leading)) == len(leading)
-        and all(re.fullmatch(r"\D{0,12}\d+", cell) for cell in leading)
-    )
-    if not labelled and ((apart and len(leading) >= 20) or header_score(sheet.options)(head[0])):
+    labelled = apart and len(set(leading)) == len(leading) and all(map(_LABEL.fullmatch, leading))
+    if not labelled and ((apart and len(leading) >= 20) or header_score(sheet.options)(first)):
         raise BadInput("Not all of its cells are items. Give it a header such as order_id,date,items.")
 
     def rows() -> Iterator[Row]:
-        for line, record in sheet.source.records():
-            if line > skipped:
-                cells = split(record)
-                for item in [cell for cell in cells[labelled:] if cell] or [""]:
-                    yield line, {"item": item}
+        for line, cells in islice(sheet.source.records(), sheet.source.keyed, None):
+            held = line >= head[0][0] + numbered and not (cells and _COMMENT.match(cells[0]))
+            for item in [cell for cell in split(cells)[labelled:] if cell and held] or [""]:
+                yield line, {"item": item}
 
-    return _respelled(sheet, rows(), {"item": "item"}, "all columns" + (" but the first" if labelled else ""))
+    return _respelled(sheet, rows(), {"item": "item"}, "all columns" + " but the first" * labelled)
+
+
+def _untitled(head: list[Record]) -> list[Record]:
+    """Without comments, and without a lone cell that an empty row sets off from the rest."""
+    head = [record for record in head if not _COMMENT.match(record[1][0])]
+    if len(head) > 2 and head[1][0] - head[0][0] > 1 and head[2][0] - head[1][0] == 1:
+        title = [cell for cell in head[0][1] if cell.strip()]
+        recurs = any(title[0] in cells for _, cells in head[1:])
+        if len(title) == 1 and not recurs and not title[0].replace(" ", "").isdigit():
+            return head[1:]
+    return head
 
 
 def _respelled(sheet: Sheet, rows: Iterable[Row], columns: dict[str, str], where: str) -> Sheet:
@@ -126,6 +131,8 @@ def _respelled(sheet: Sheet, rows: Iterable[Row], columns: dict[str, str], where
 
 def _ragged(head: list[Record]) -> bool:
     """Rows of many lengths, with no gaps, no dates or amounts, and the same values in different columns."""
+    if len(head) < 3:
+        return False
     split = _cell_splitter(head)
     rows = ["\0".join(split(cells)).rstrip("\0").split("\0") for _, cells in head]
     cells = [cell for row in rows for cell in row]

@@ -7,6 +7,9 @@ import polars as pl
 Reader = Callable[[pl.DataFrame], pl.DataFrame]
 """From distinct texts to a `value` for each and a `problem`, which is null where there is none."""
 
+UNTIDY = r"^$|^ | $|[^ -~]"
+"""`tidied` leaves any other text as it is."""
+
 
 def by_value(columns: pl.DataFrame, read: Reader) -> pl.DataFrame:
     """What `read` makes of each distinct row, repeated for every row. Texts come back as categories."""
@@ -18,7 +21,7 @@ def by_value(columns: pl.DataFrame, read: Reader) -> pl.DataFrame:
 
 
 def is_one_of(text: pl.Expr, words: str) -> pl.Expr:
-    return text.str.contains(f"(?i)^(?:{words})$").fill_null(False)
+    return text.str.contains(f"(?is)^(?:{words})$").fill_null(False)
 
 
 def matching(column: pl.Series, pattern: str) -> pl.Series:

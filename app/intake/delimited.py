@@ -101,7 +101,7 @@ class Delimited:
             done = sum(1 for _ in islice(lines, max(start - 1, 0)))
             done += next(_parse(lines, self.separator))[1] if start else 0
             while block := text.read(_BLOCK) + next(lines, ""):
-                rows = pl.Series([block]).str.strip_suffix("\n").str.split("\n").explode()
+                rows = pl.Series([block]).str.strip_suffix("\n").str.split("\n")[0]
                 if 1 < len(names) < 300 and rows.str.contains(regular).all():
                     yield pl.read_csv(
                         block.encode(), has_header=False, separator=self.separator, schema=schema

@@ -12,7 +12,7 @@ from app.intake.cells import by_value, is_one_of
 from app.intake.ids import unshielded
 from app.intake.roles import Roles, column_option
 from app.intake.sheet import Sheet
-from app.intake.times import as_iso, read_times
+from app.intake.times import as_iso
 from app.intake.vocabulary import MISSING, NO_VALUE
 
 _EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
@@ -28,12 +28,8 @@ def read_id(sheet: Sheet, roles: Roles, role: str, timezone: ZoneInfo) -> pl.Ser
     def part(place: int) -> pl.Series:
         if place not in roles.get("time", [])[:1]:
             return sheet.ids(place, role if place == places[-1] else "store")
-
-        def dated(texts: pl.DataFrame) -> pl.DataFrame:
-            times = read_times(texts, sheet.options.date_order, timezone)
-            return times.with_columns(as_iso(pl.col("value"), timezone))
-
-        return sheet.read([place], dated)
+        times = sheet.times([place], timezone).to_frame()
+        return times.select(as_iso(pl.first(), timezone).cast(pl.Categorical)).to_series()
 
     escaped = pl.all().str.replace_all(r"[\\|]", r"\${0}")
     if role == "transaction_id":
@@ -66,8 +62,8 @@ def read_time(sheet: Sheet, roles: Roles, timezone: ZoneInfo) -> pl.Series:
     if any(re.search(r"(\b|_)(utc|gmt)\)?$", sheet.headers[place], re.I) for place in roles["time"]):
         timezone = ZoneInfo("UTC")
 
-    def read(texts: pl.DataFrame) -> pl.DataFrame:
-        return read_times(texts, sheet.options.date_order, timezone).with_columns(
+    def plausible(times: pl.DataFrame) -> pl.DataFrame:
+        return times.with_columns(
             problem=pl.when(pl.col("value") > datetime.now(UTC) + limits.FUTURE)
             .then(pl.lit("lies in the future, and would move the shop's clock for good"))
             .when(pl.col("value") < _EARLIEST)
@@ -75,7 +71,7 @@ def read_time(sheet: Sheet, roles: Roles, timezone: ZoneInfo) -> pl.Series:
             .otherwise("problem")
         )
 
-    return sheet.read(roles["time"], read)
+    return sheet.times(roles["time"], timezone, plausible)
 
 
 def read_amounts(sheet: Sheet, roles: Roles) -> dict[str, pl.Series]:
@@ -89,7 +85,11 @@ def read_amounts(sheet: Sheet, roles: Roles) -> dict[str, pl.Series]:
             return numbers(texts).with_columns(
                 problem=pl.when(value.abs() > limits.AMOUNT)
                 .then(pl.lit("is too large for a quantity or price"))
-                .when(value.is_null() & text.is_not_null() & ~is_one_of(pl.lit(text), may_lack))
+                .when(
+                    value.is_null()
+                    & text.is_not_null()
+                    & (text.str.starts_with("#") | ~is_one_of(pl.lit(text), may_lack))
+                )
                 .then(pl.col("problem").fill_null("is not a number"))
             )
 
@@ -123,4 +123,4 @@ def settle_prices(sheet: Sheet, roles: Roles) -> None:
 
 
 def _nulls(sheet: Sheet, kind: pl.DataType) -> pl.Series:
-    return pl.repeat(None, sheet.rows.height, dtype=kind, eager=True)
+    return sheet.rows.with_columns(none=pl.lit(None, kind))["none"]

@@ -92,7 +92,7 @@ def read_parquet(path: Path) -> Framed:
     schema = frame.collect_schema()
     listed = next((name for name in schema if key(name) in LISTS and schema[name] == pl.List), None)
     if listed is not None:
-        frame = frame.explode(listed)
+        frame = frame.explode(listed, empty_as_null=True)
         if isinstance(line := frame.collect_schema()[listed], pl.Struct):
             names = [_line_key(part.name, schema) for part in line.fields]
             frame = frame.with_columns(pl.col(listed).struct.rename_fields(names)).unnest(listed)

@@ -96,7 +96,7 @@ def read_orders(
             raise missing_role(
                 sheet, "item", " and the others likewise, or add --layout baskets if each row is a basket"
             )
-        sheet.load(places_of(roles), progress)
+        sheet.load(places_of(roles), progress, roles.get("time", []))
         progress("Checking values", 0, 0)
         columns = describe(sheet, roles)
         _read_fields(sheet, roles, timezone)
@@ -116,11 +116,13 @@ def read_orders(
     if "time" in roles and (undated := sheet.rows["time"].null_count()):
         sheet.notes.append(f"Rows with no time count as old: {undated:,}.")
     items = _catalogue(sheet.rows, roles)
-    lines = sheet.rows.select("entry", *LINES)
-    sheet.rows = pl.DataFrame()
-    if not lines["entry"].is_sorted():
-        lines = lines.sort("entry", maintain_order=True)
-    return Orders(columns, sheet.count, dict(+sheet.aside), rejected, sheet.notes, lines.drop("entry"), items)
+    sheet.rows = sheet.rows.select("entry", *LINES)
+    if not sheet.rows["entry"].is_sorted():
+        order = sheet.rows.select(pl.arg_sort_by("entry", maintain_order=True)).to_series()
+        sheet.change_columns(lambda column: column.gather(order))
+    return Orders(
+        columns, sheet.count, dict(+sheet.aside), rejected, sheet.notes, sheet.rows.drop("entry"), items
+    )
 
 
 def _merit(sheet: Sheet) -> int:
@@ -150,21 +152,30 @@ def _read_fields(sheet: Sheet, roles: Roles, timezone: ZoneInfo) -> None:
     if sheet.rows.is_empty():
         raise BadInput(f"It has no data rows with an item under {describe(sheet, roles)['item']!r}.")
 
-    fields = {
-        role: read_id(sheet, roles, role, timezone) for role in ("transaction_id", "shopper_id", "store")
-    }
-    fields["till"] = read_text(sheet, roles, "till")
-    fields["category"] = read_text(sheet, roles, "category")
-    fields["time"] = read_time(sheet, roles, timezone)
-    fields |= read_amounts(sheet, roles)
+    for role in ("transaction_id", "shopper_id", "store"):
+        sheet.put(role, read_id(sheet, roles, role, timezone))
     if "shopper_id" in roles:
-        typed = sheet.rows[str(roles["shopper_id"][0])]
-        if len(guests := typed.filter(fields["shopper_id"].is_null()).drop_nulls()):
+        guests = (
+            sheet.rows[str(roles["shopper_id"][0])].filter(sheet.rows["shopper_id"].is_null()).drop_nulls()
+        )
+        if len(guests):
             sheet.notes.append(
-                f"Rows whose shopper is a guest marker such as {guests[0]!r} have none: {len(guests):,}."
+                f"Rows with a guest marker such as {guests[0]!r} have no shopper: {len(guests):,}."
             )
-    spent = set(places_of(roles)) - set(roles.get("status", []))
-    sheet.rows = sheet.rows.drop(map(str, spent)).with_columns(**fields)
+    for role in ("till", "category"):
+        sheet.put(role, read_text(sheet, roles, role))
+    # Each text is let go as soon as it is read, to keep long files small.
+    _keep(sheet, roles, "time", "quantity", "price", "line_total", "status")
+    sheet.put("time", read_time(sheet, roles, timezone))
+    _keep(sheet, roles, "quantity", "price", "line_total", "status")
+    for role, amounts in read_amounts(sheet, roles).items():
+        sheet.put(role, amounts)
+    _keep(sheet, roles, "status")
+
+
+def _keep(sheet: Sheet, roles: Roles, *unread: str) -> None:
+    spent = set(places_of(roles)).difference(*(roles.get(role, []) for role in unread))
+    sheet.rows = sheet.rows.drop([f"{place}{half}" for place in spent for half in ("", ":")], strict=False)
 
 
 def _reject(sheet: Sheet, rejects: Path | None) -> int:
@@ -179,7 +190,7 @@ def _reject(sheet: Sheet, rejects: Path | None) -> int:
         "row", _FAULT.cast(pl.String).fill_null("same transaction as a bad row")
     )
     write_frames(rejects, sheet.originals(faults), as_found=True)
-    sheet.rows = sheet.rows.filter(~spoiled)
+    sheet.change_columns(lambda column: column.filter(~spoiled))
     return faults.height
 
 
@@ -192,7 +203,7 @@ def _catalogue(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame | None:
             pairs.sort("len", "row")
             .unique("item", keep="last")
             .select("item", field)
-            .collect()
+            .collect(engine="streaming")
             .cast(pl.String)
         )
         items = best if items is None else items.join(best, "item", "full", coalesce=True)

@@ -83,10 +83,9 @@ def find_roles(sheet: Sheet, vocabulary: Vocabulary) -> Roles:
             roles[role] = [found[0][1]]
     if "item" in vocabulary and not roles.get("item"):
         listed = [place for _, place in _ranked(sheet.headers, LISTS) if place not in places_of(roles)]
-        # "Items" may also count them.
-        roles["item"] = (
-            roles.pop("name", []) or [place for place in listed if not _mostly(sheet, place, r"^\d\d?$")][:1]
-        )
+        if sheet.options.layout != "baskets":  # "Items" may also count them.
+            listed = [place for place in listed if not _mostly(sheet, place, r"^\d\d?$")]
+        roles["item"] = roles.pop("name", []) or listed[:1]
     return {role: roles[role] for role in vocabulary if roles.get(role)}
 
 

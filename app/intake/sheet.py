@@ -1,18 +1,21 @@
 """A source with its header found, and the fate of each row below it."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from statistics import median_low
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from app.errors import BadInput
-from app.intake.cells import Reader, by_value, matching, tidied
+from app.intake.cells import UNTIDY, Reader, by_value, matching, tidied
 from app.intake.ids import read_ids
 from app.intake.numbers import marks_shown, read_numbers
 from app.intake.options import FileOptions
 from app.intake.source import Record, Source
+from app.intake.times import STEP, find_order, read_times
 from app.intake.vocabulary import TOTALS
 from app.progress import Progress, silent
 
@@ -20,6 +23,7 @@ ROWS = 50_000_000
 COLUMNS = 5_000
 TOTAL = rf"(?i)^(?:{TOTALS}) ?:?$"
 _REMARK = r"(?i)^(#\s|```|\(\d+ rows?|end\b)|: |^\S+ \S+ \S+"
+_UNIT = re.compile(r"[-%$€£]|[(\[]\D+[)\]]|kg|pcs|days|years|EUR|USD|GBP")
 
 
 class Sheet:
@@ -47,55 +51,81 @@ class Sheet:
         cells = (row[place].strip() for row in self.sample if place < len(row))
         return pl.Series([cell for cell in cells if cell], dtype=pl.String)
 
-    def load(self, places: Sequence[int], progress: Progress = silent) -> None:
-        """Read these columns as tidy text, and set aside the rows that hold no data."""
+    def load(self, places: Sequence[int], progress: Progress = silent, times: Sequence[int] = ()) -> None:
+        """Read these columns as tidy categories, and set aside the rows that hold no data.
+
+        Of the `times` among them too many values are distinct, so what follows the hour is kept apart.
+        """
         if len(self.headers) > COLUMNS:
             raise BadInput(f"It has over {COLUMNS:,} columns. Remove those that are not needed.")
-        blocks, count = [], 0
+        blocks: list[pl.DataFrame] = []
+        loose, count = [], 0
         for block in self.source.blocks(self._header, places):
-            blocks.append(block.cast({pl.String: pl.Categorical}))
+            for name in (str(at) for at in times if block.schema[str(at)] == pl.String):
+                halves = pl.col(name).str.splitn(":", 2).struct.rename_fields([name, f"{name}:"])
+                block = block.with_columns(halves.struct.unnest())
+            loose.append(block.cast({pl.String: pl.Categorical}))
             count += block.height
             progress("Reading rows", count, 0)
             if count > ROWS:
                 raise BadInput(f"It has over {ROWS:,} rows. Split it into smaller files.")
+            # Memory in small pieces is not handed back, so they are joined early and their room reused.
+            if count // 1_000_000 > len(blocks):
+                blocks.append(pl.concat(loose, rechunk=True))
+                loose.clear()
         if not count:
             raise BadInput("It has no data rows below the header.")
         self.count += count
-        self.rows = pl.concat(blocks).with_row_index("row")
-        blocks.clear()
-        for place in places:
-            tidy = by_value(self.rows.select(str(place)), lambda texts: texts.select(tidied(pl.first())))
-            self.rows = self.rows.with_columns(tidy)
-
-        cells = [pl.col(str(place)) for place in places]
-        filled, short = (
-            pl.sum_horizontal(cell.is_not_null().cast(pl.UInt16) for cell in cells),
-            pl.col("short"),
-        )
+        self.rows = pl.concat([*blocks, *loose])
+        del blocks, loose
+        self.change_columns(pl.Series.rechunk)
+        self.rows = self.rows.with_row_index("row").with_columns(part=0)
+        for name in self.rows.select(pl.col(r"^\d+:?$")).columns:
+            if self.rows[name].dtype == pl.Datetime and int(name) in times:
+                continue
+            if self.rows[name].dtype != pl.Categorical or matching(self.rows[name], UNTIDY).any():
+                tidy = by_value(self.rows.select(name), lambda texts: texts.select(tidied(pl.first())))
+                self.rows = self.rows.with_columns(tidy)
         if not self.source.keyed:
-            self.set_aside((filled == 0) & (short | pl.col("fault").is_null()), "empty")
-        named = [pl.col(str(place)).eq_missing(self.headers[place] or None) for place in places]
-        self.rows = self.rows.with_columns(again=pl.all_horizontal(named) & (not self.source.keyed))
-        self.rows = self.rows.with_columns(part=pl.col("again").cum_sum())
-        self.set_aside(pl.col("again"), "repeated header")
+            self._drop_trimmings(places)
+        self.rows = self.rows.drop("short")
+
+    def _drop_trimmings(self, places: Sequence[int]) -> None:
+        cells, short = [pl.col(str(place)) for place in places], pl.col("short")
+        sound = pl.col("fault").is_null()
+        self.set_aside(pl.all_horizontal(cell.is_null() for cell in cells) & (short | sound), "empty")
+        again = pl.all_horizontal(pl.col(str(at)).eq_missing(self.headers[at] or None) for at in places)
+        if self.rows.select(again.any()).item():
+            self.rows = self.rows.with_columns(part=again.cum_sum())
+            self.set_aside(again, "repeated header")
+        for first in self.rows.head(1).select(cells).rows():
+            if all(_UNIT.fullmatch(cell or "-") for cell in first):
+                self.set_aside((pl.col("row") == 0) & sound, "units")
         if self.rows["short"].any():
-            words = self.rows.select(pl.when(short).then(pl.coalesce(cells))).to_series()
-            self.set_aside(
-                short & (matching(words, TOTAL) | ((filled == 1) & matching(words, _REMARK))),
-                "remark or total",
+            texts = [cell.cast(pl.String) for cell in cells]
+            words, lone = pl.coalesce(texts), pl.sum_horizontal(text.is_not_null() for text in texts) == 1
+            remarks = self.rows.filter(short).filter(
+                words.str.contains(TOTAL) | (lone & words.str.contains(_REMARK))
             )
+            self.set_aside(pl.col("row").is_in(remarks["row"].implode()), "remark or total")
             # Some programs leave empty cells off the end of a row, but then they do it often.
             rare = short.sum() <= pl.max_horizontal(2, pl.len() // 20)
-            self.refuse(
-                short & rare, pl.lit(f"fewer cells than the {len(self.headers)} headers; it may be cut off")
-            )
-        self.rows = self.rows.drop("short", "again")
+            fewer = f"fewer cells than the {len(self.headers)} headers; it may be cut off"
+            self.refuse(short & rare, pl.lit(fewer))
+
+    def put(self, name: str, values: pl.Series) -> None:
+        self.rows = self.rows.with_columns(values.alias(name))
+
+    def change_columns(self, change: Callable[[pl.Series], pl.Series]) -> None:
+        """One at a time, so that the rows are never held twice."""
+        columns, self.rows = self.rows.get_columns()[::-1], pl.DataFrame()
+        self.rows = pl.DataFrame([change(columns.pop()) for _ in range(len(columns))])
 
     def set_aside(self, which: pl.Expr | pl.Series, reason: str) -> None:
         chosen = self.rows.select(which).to_series().fill_null(False)
         if chosen.any():
             self.aside[reason] += int(chosen.sum())
-            self.rows = self.rows.filter(~chosen)
+            self.change_columns(lambda column: column.filter(~chosen))
 
     def refuse(self, which: pl.Expr, why: pl.Expr) -> None:
         """Give these rows a fault, unless they have one."""
@@ -104,15 +134,12 @@ class Sheet:
             faults = self.rows[chosen].with_columns(fault=why.cast(pl.Categorical)).select("row", "fault")
             self.rows = self.rows.update(faults, on="row", maintain_order="left")
 
-    def read(self, places: Sequence[int], reader: Reader) -> pl.Series:
-        """The values that `reader` finds in these columns. Its problems become the rows' faults."""
+    def read(self, places: Sequence[int], reader: Reader, step: int = ROWS) -> pl.Series:
+        """The values that `reader` finds in these columns, `step` rows at a time. Problems become faults."""
         header = "+".join(self.headers[place] for place in places)
 
         def explained(texts: pl.DataFrame) -> pl.DataFrame:
-            try:
-                found = reader(texts)
-            except BadInput as error:
-                raise BadInput(f"Column {header!r}: {error}") from error
+            found = reader(texts)
             if found["problem"].is_null().all():
                 return found
             shown = pl.concat_str(pl.all(), separator=" ", ignore_nulls=True).str.head(80)
@@ -120,13 +147,33 @@ class Sheet:
                 problem=f"column {header!r}: '" + texts.select(shown).to_series() + "' " + found["problem"]
             )
 
-        found = by_value(self.rows.select(map(str, places)), explained)
-        self.rows = self.rows.with_columns(pl.col("fault").fill_null(found["problem"]))
+        steps = (self._whole(places, at, step) for at in range(0, self.rows.height or 1, step))
+        found = pl.concat(by_value(columns, explained) for columns in steps)
+        if found["problem"].count():
+            self.rows = self.rows.with_columns(pl.col("fault").fill_null(found["problem"]))
         return found["value"]
+
+    def _whole(self, places: Sequence[int], start: int, length: int) -> pl.DataFrame:
+        return self.rows.slice(start, length).select(
+            pl.concat_str(name, f"{name}:", separator=":", ignore_nulls=True).replace("", None)
+            if f"{name}:" in self.rows
+            else pl.col(name)
+            for name in map(str, places)
+        )
 
     def ids(self, place: int, role: str) -> pl.Series:
         verbatim = self.options.verbatim_ids or self.source.verbatim
         return self.read([place], lambda texts: read_ids(texts, role, verbatim))
+
+    def times(
+        self, places: Sequence[int], timezone: ZoneInfo, check: Reader = pl.DataFrame.clone
+    ) -> pl.Series:
+        """`check` may find further problems in the times."""
+        try:
+            order = self.options.date_order or find_order(self.rows[str(places[0])])
+        except BadInput as error:
+            raise BadInput(f"Column {self.headers[places[0]]!r}: {error}") from error
+        return self.read(places, lambda texts: check(read_times(texts, order, timezone)), STEP)
 
     def number_reader(self, places: Sequence[int]) -> Reader:
         """For any of these columns, which help to settle each other's decimal mark."""

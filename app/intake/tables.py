@@ -1,6 +1,7 @@
 """Labelled tables and lists of shoppers."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -15,7 +16,7 @@ from app.intake.ids import unshielded
 from app.intake.options import FileOptions
 from app.intake.roles import find_roles
 from app.intake.sheet import TOTAL, Sheet, choose_sheet, distinct_names
-from app.intake.times import as_iso, read_times
+from app.intake.times import as_iso, find_order, read_times
 from app.intake.vocabulary import MISSING, NO_VALUE, ORDER_HEADERS, bare_key
 
 _SHOPPER_HEADERS = {"shopper_id": (*ORDER_HEADERS["shopper_id"], "id")}
@@ -31,7 +32,7 @@ def read_table(path: Path, options: FileOptions) -> dict[str, NDArray[Any]]:
         places = range(len(sheet.headers))
         sheet.load(places)
         if not sheet.source.keyed:
-            _drop_trimmings(sheet)
+            _drop_total(sheet)
         sheet.raise_faults()
         if sheet.rows.is_empty():
             raise BadInput("It has no data rows below the header.")
@@ -67,7 +68,7 @@ def _names_shoppers(cells: list[str]) -> int:
     return any(bare_key(cell) in _SHOPPER_HEADERS["shopper_id"] for cell in cells)
 
 
-def _drop_trimmings(sheet: Sheet) -> None:
+def _drop_total(sheet: Sheet) -> None:
     """A last row of totals, unless "total" is one of the first column's ordinary values."""
     first = next((column for column in sheet.rows.select(pl.col(r"^\d+$")) if column.count()), None)
     if first is not None and (said := matching(first, TOTAL)).sum() == 1 and said[-1]:
@@ -96,11 +97,9 @@ def _typed(sheet: Sheet, place: int, numbers: Reader) -> pl.Series:
             return sheet.read([place], amounts)
     if holds(r".*(\d+[-/. ]+\w+[-/., ]+\d+|[a-z]+ \d+,? \d{4}).*"):
         utc = ZoneInfo("UTC")
-        try:
-            if not read_times(distinct, sheet.options.date_order, utc)["problem"].count():
-                dates = sheet.read([place], lambda texts: read_times(texts, sheet.options.date_order, utc))
-                return dates.to_frame().select(as_iso(pl.first(), utc)).to_series()
-        except BadInput:
-            pass  # Dates that could be read two ways stay the categories that they were typed as.
+        # Dates that could be read two ways stay the categories that they were typed as.
+        with suppress(BadInput):
+            if not read_times(distinct, find_order(distinct.to_series()), utc)["problem"].count():
+                return sheet.times([place], utc).to_frame().select(as_iso(pl.first(), utc)).to_series()
     value = pl.when(~is_one_of(text, MISSING)).then(unshielded(text))
     return by_value(column, lambda texts: texts.select(value)).to_series().cast(pl.String)

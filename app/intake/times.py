@@ -13,6 +13,9 @@ from app.intake.options import DateOrder
 from app.intake.vocabulary import MONTHS, NO_VALUE, OFFSET_HOURS, ZONES
 
 CLOCK = r"\d\d?[:h]\d\d(?:[:.,]\d+)*(?: ?[ap]\.?m\.?)?|\d\d? ?[ap]\.?m\.?"
+STEP = 250_000
+"""Rows of times to take apart at once."""
+_A, _B, _C = pl.col("a"), pl.col("b"), pl.col("c")
 _MONTH_NUMBERS = {name: number for number, names in enumerate(MONTHS, 1) for name in names.split()}
 _RESPELLINGS = {
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ": "",
@@ -24,7 +27,6 @@ _RESPELLINGS = {
     r"^(\d{4}-\d\d-\d\d)[t ]+(\d\d?)(\d\d)(\D|$)": "${1} ${2}:${3}${4}",
     r"^(\p{L}+ \d\d?) (\d\d:\d\d:\d\d)(.*) (\d{4})$": "${1} ${4} ${2}${3}",
     r"^(\d\d?)([a-z]{3})(\d)": "${1} ${2} ${3}",
-    rf"^({CLOCK}),? (.*)$": "${2} ${1}",
 }
 _SHAPE = (
     r"^(?<a>[0-9]{1,4}|\p{L}+)(?<gap>[-/., ]+)(?<b>[0-9]{1,2}|\p{L}+)[-/., ]+(?<c>[0-9]{4}|[0-9]{1,2})\.?"
@@ -34,7 +36,7 @@ _SHAPE = (
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}"
 
 
-def read_times(texts: pl.DataFrame, order: DateOrder | None, timezone: ZoneInfo) -> pl.DataFrame:
+def read_times(texts: pl.DataFrame, order: DateOrder, timezone: ZoneInfo) -> pl.DataFrame:
     """A `Reader` of a date column, which a column of clock times and one of time zones may follow."""
     day, *rest = (pl.col(name) for name in texts.columns)
     day = pl.when(~is_one_of(day, f"{NO_VALUE}|0000-00-00.*")).then(day)
@@ -63,10 +65,57 @@ def read_times(texts: pl.DataFrame, order: DateOrder | None, timezone: ZoneInfo)
         .then(None)
         .when(wall.is_not_null())
         .then(pl.lit("ends in no known time zone. Write an offset such as +01:00, or set PANNIER_TIMEZONE"))
-        .otherwise(
-            pl.lit("is not a date" + (f" with --{order}-first" if order else ", such as 2026-03-14 18:05"))
-        ),
+        .otherwise(pl.lit(f"is not a date such as 2026-03-14 18:05, nor one with the {order} first")),
     )
+
+
+def find_order(column: pl.Series) -> DateOrder:
+    """Which comes first in a column's dates. Refuses a column that leaves it open."""
+    if column.dtype == pl.Datetime:
+        return "day"
+    days = (
+        column.unique(maintain_order=True)
+        .cast(pl.String)
+        .str.replace(r"^(\d+\D+\d+\D+\d+)[ T,]+\d.*$", "${1}")
+    )
+    parts = _split(days.filter(~days.str.contains(r"^\d+(\.\d+)?$")).unique(maintain_order=True))
+    dates = parts.filter("numeric").unique(["a", "b", "c"], maintain_order=True)
+    if dates.is_empty():
+        return "day"
+    example = dates["text"][0]
+    this_year = datetime.now(UTC).year % 100
+    could_be_years = (this_year >= _A).all() & (_B <= 12).all() & (_C <= 31).all()
+    likely = (_C.n_unique() > _A.n_unique()) | (this_year < _C).any() | (pl.col("gap") == "-").all()
+    if dates.select(could_be_years & likely).item():
+        raise BadInput(
+            f"Dates such as {example!r} may begin with the year. "
+            "Add --year-first, --day-first or --month-first."
+        )
+    by_day, by_month = dates.filter(_A > 12, _B <= 12), dates.filter(_B > 12, _A <= 12)
+    if by_day.height and by_month.height:
+        raise BadInput(
+            f"{by_day['text'][0]!r} has the day first and {by_month['text'][0]!r} the month. Spell all dates "
+            "one way, or add --day-first or --month-first, and --rejects FILE for the rest."
+        )
+    late = by_day.height + by_month.height
+    if (
+        late == dates.height >= 3
+        and parts.filter("iso").select((_C <= 12).all() & (_C.n_unique() >= 3)).item()
+    ):
+        raise BadInput(
+            f"Dates up to the 12th are spelled otherwise than {example!r}, as when a spreadsheet swaps their "
+            "day and month. Export them again, or add --day-first or --month-first if they are right."
+        )
+    if late:
+        return "day" if by_day.height else "month"
+    # Nobody who writes dates with points puts the month first.
+    doubtful = dates.filter(_A != _B, _A <= 12, _A * _B > 0, ~pl.col("gap").str.starts_with("."))
+    if doubtful.height:
+        raise BadInput(
+            f"Day and month cannot be told apart in dates such as {doubtful['text'][0]!r}. "
+            "Add --day-first or --month-first."
+        )
+    return "day"
 
 
 def as_iso(times: pl.Expr, timezone: ZoneInfo) -> pl.Expr:
@@ -118,77 +167,39 @@ def _from_iso(text: pl.Series) -> pl.DataFrame | None:
     )
 
 
-def _from_words(text: pl.Series, order: DateOrder | None) -> pl.DataFrame:
+def _split(text: pl.Series) -> pl.DataFrame:
+    """A date's three fields as `a`, `b` and `c`, what they could mean, and the rest of `_SHAPE`."""
     plain = text.str.normalize("NFKC").str.to_lowercase()
     for old, new in _RESPELLINGS.items():
         plain = plain.str.replace_all(old, new)
-    parts = plain.str.extract_groups(_SHAPE).struct.unnest().with_columns(text)
-    a, b, c, hour, minute = (
-        pl.col(name).cast(pl.Int32, strict=False) for name in ("a", "b", "c", "hour", "minute")
+    parts = (
+        plain.str.extract_groups(_SHAPE)
+        .struct.unnest()
+        .with_columns(
+            pl.col("a", "b", "c", "hour", "minute").cast(pl.Int32, strict=False),
+            pl.col("a", "b").replace_strict(_MONTH_NUMBERS, default=None).name.prefix("month_"),
+            iso=pl.col("a").str.contains("^[0-9]{4}$"),
+            text=text,
+        )
     )
-    named_a, named_b = (pl.col(name).replace_strict(_MONTH_NUMBERS, default=None) for name in "ab")
-    iso = pl.col("a").str.contains("^[0-9]{4}$")
-    numeric = ~iso & a.is_not_null() & b.is_not_null()
-    order = order or _find_order(
-        parts.filter(numeric).select("text", "gap", a, b, c), parts.filter(iso).select(c)
-    )
-    year_first = iso | (numeric & (order == "year"))
-    month_first = named_a.is_not_null() | (numeric & (order == "month"))
-    year = pl.when(year_first).then(a).otherwise(c)
-    year = pl.when(year >= 100).then(year).when(year >= 70).then(year + 1900).otherwise(year + 2000)
-    month = pl.when(month_first).then(pl.coalesce(named_a, a)).otherwise(pl.coalesce(named_b, b))
-    day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
-    half = pl.col("half")
-    hour = (
-        pl.when(half.is_null() | (hour > 12))
-        .then(hour)
-        .otherwise(hour % 12 + 12 * (half == "p"))
-        .fill_null(0)
-    )
-    minute, second = minute.fill_null(0), pl.col("second").str.replace(",", ".").cast(pl.Float64).fill_null(0)
+    return parts.with_columns(numeric=~pl.col("iso") & _A.is_not_null() & _B.is_not_null())
+
+
+def _from_words(text: pl.Series, order: DateOrder) -> pl.DataFrame:
+    year_first = pl.col("iso") | (pl.col("numeric") & (order == "year"))
+    month_first = pl.col("month_a").is_not_null() | (pl.col("numeric") & (order == "month"))
+    year = pl.when(year_first).then(_A).otherwise(_C)
+    year = year + pl.when(year >= 100).then(0).when(year >= 70).then(1900).otherwise(2000)
+    month = pl.when(month_first).then(pl.coalesce("month_a", _A)).otherwise(pl.coalesce("month_b", _B))
+    day = pl.when(year_first).then(_C).when(month_first).then(_B).otherwise(_A)
     date = pl.format("{}-{}-{}", year, month, day).str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)
+
+    hour, minute, half = pl.col("hour").fill_null(0), pl.col("minute").fill_null(0), pl.col("half")
+    hour = pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
+    second = pl.col("second").str.replace(",", ".").cast(pl.Float64).fill_null(0)
     since = pl.duration(microseconds=((hour * 3600 + minute * 60 + second) * 1e6).round().cast(pl.Int64))
     valid = (hour * 60 + minute <= 24 * 60) & (minute < 60) & (second < 61)
-    return parts.select(wall=pl.when(valid).then(date + since), zone="zone")
-
-
-def _find_order(dates: pl.DataFrame, iso_days: pl.DataFrame) -> DateOrder:
-    """`dates` holds the three numbers of each date that could be read in several ways."""
-    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
-    dates = dates.unique(["a", "b", "c"], maintain_order=True)
-    if dates.is_empty():
-        return "day"
-    example = dates["text"][0]
-    this_year = datetime.now(UTC).year % 100
-    could_be_years = (a <= this_year).all() & (b <= 12).all() & (c <= 31).all()
-    likely = (c.n_unique() > a.n_unique()) | (c > this_year).any() | (pl.col("gap") == "-").all()
-    if dates.select(could_be_years & likely).item():
-        raise BadInput(
-            f"Dates such as {example!r} may begin with the year. "
-            "Add --year-first, --day-first or --month-first."
-        )
-    by_day, by_month = dates.filter(a > 12, b <= 12), dates.filter(b > 12, a <= 12)
-    if by_day.height and by_month.height:
-        raise BadInput(
-            f"{by_day['text'][0]!r} has the day first and {by_month['text'][0]!r} the month. Spell all dates "
-            "one way, or add --day-first or --month-first, and --rejects FILE for the rest."
-        )
-    late = by_day.height + by_month.height
-    if late == dates.height >= 3 and iso_days.select((c <= 12).all() & (c.n_unique() >= 3)).item():
-        raise BadInput(
-            f"Dates up to the 12th are spelled otherwise than {example!r}, as when a spreadsheet swaps their "
-            "day and month. Export them again, or add --day-first or --month-first if they are right."
-        )
-    if late:
-        return "day" if by_day.height else "month"
-    # Nobody who writes dates with points puts the month first.
-    doubtful = dates.filter(a != b, a <= 12, a * b > 0, ~pl.col("gap").str.starts_with("."))
-    if doubtful.height:
-        raise BadInput(
-            f"Day and month cannot be told apart in dates such as {doubtful['text'][0]!r}. "
-            "Add --day-first or --month-first."
-        )
-    return "day"
+    return _split(text).select(wall=pl.when(valid).then(date + since), zone="zone")
 
 
 def _zone(name: str) -> str | int | None:
