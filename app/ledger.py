@@ -1,6 +1,6 @@
 """Transactions as arrays: what training and serving both hand to a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -71,3 +71,9 @@ class Sales:
     stores: list[str]  # sorted
     quantities: Floats  # float32 per purchased item, in step with ledger.items
     prices: Floats  # float32 unit prices, likewise; NaN when not given
+
+    def take(self, rows: Ints) -> Self:
+        _, lines = gather(self.ledger.starts, rows)
+        return replace(
+            self, ledger=self.ledger.take(rows), quantities=self.quantities[lines], prices=self.prices[lines]
+        )

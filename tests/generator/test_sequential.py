@@ -44,7 +44,7 @@ class Shop:
 @pytest.fixture(scope="module")
 def enumerable():
     baskets = [basket for basket, share in TRUTH.items() for _ in range(int(share * 20_000))]
-    return Shop(sales_of(baskets), best_sellers=2, dropout=0, max_steps=400)  # the rest go through a group
+    return Shop(sales_of(baskets), best_sellers=2, max_steps=400)  # the rest go through a group
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _COUNT_KNOTS = 12  # at each doubling, so up to baskets of 2,048
+TRAITS = 2
 _NEVER = -1e30
+_LEAST = 1e-12
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,11 @@ class Lines(NamedTuple):
 
     rows: Tensor
     items: Tensor
+    counts: Tensor  # [baskets]
 
     def take(self, which: Tensor) -> "Lines":
-        return Lines(self.rows[which], self.items[which])
+        rows = self.rows[which]
+        return Lines(rows, self.items[which], torch.bincount(rows, minlength=len(self.counts)))
 
 
 class BasketNetwork(nn.Module):
@@ -56,8 +60,10 @@ class BasketNetwork(nn.Module):
     token_of: Tensor  # [items]
     place_of: Tensor  # [items]
     capacity: Tensor  # [tokens]
+    traits: Tensor  # [items, TRAITS]: how much it sells and costs, which even a rare item can show
+    links: Tensor  # [tokens, tokens]: how much likelier a basket is to hold the second, given the first
 
-    def __init__(self, shape: Shape, dropout: float = 0) -> None:
+    def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.shape = shape
         tokens, width = shape.best_sellers + shape.groups, shape.width
@@ -65,30 +71,31 @@ class BasketNetwork(nn.Module):
         self.register_buffer("token_of", torch.empty(shape.items, dtype=torch.long))
         self.register_buffer("place_of", torch.empty(shape.items, dtype=torch.long))
         self.register_buffer("capacity", torch.empty(tokens))
+        self.register_buffer("traits", torch.empty(shape.items, TRAITS))
+        self.register_buffer("links", torch.empty(tokens, tokens))
         self.item_vectors = nn.Parameter(torch.zeros(shape.items, shape.embedding))
         self.token_vectors = nn.Parameter(torch.zeros(tokens, shape.embedding))  # what a group's items share
         self.store_vectors = nn.Parameter(torch.zeros(shape.stores + 1, width))
-        self.entry = nn.Linear(shape.embedding + 2 * _COUNT_KNOTS + shape.seasons, width)
+        self.entry = nn.Linear(shape.embedding + TRAITS + 2 * _COUNT_KNOTS + shape.seasons, width)
         self.blocks = nn.ModuleList(
             nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width))
             for _ in range(shape.blocks)
         )
-        self.dropout = nn.Dropout(dropout)
         self.tokens = nn.Linear(width, tokens)
-        # A narrow layer blurs the pairs that sell together, so each shown token also votes directly.
-        self.votes = nn.Parameter(torch.zeros(tokens, tokens))
         self.loudness = nn.Linear(width, 1)
-        self.narrow = nn.Linear(width, shape.place_width)
+        self.narrow = nn.Linear(width, shape.place_width + TRAITS)
         self.place_vectors = nn.Parameter(torch.zeros(shape.groups, shape.group_size, shape.place_width))
         self.place_bias = nn.Parameter(torch.zeros(shape.groups, shape.group_size))
 
     def encode(self, occasions: Occasions, shown: Lines) -> Tensor:
         """[baskets, width]"""
-        counts = torch.bincount(shown.rows, minlength=len(occasions.size))
-        pooled = _pooled(self.item_vectors, shown.rows, shown.items, len(counts))
-        pooled = pooled + _pooled(self.token_vectors, shown.rows, self.token_of[shown.items], len(counts))
+        counts = shown.counts
+        summed = _summed(self.item_vectors, shown.items, counts)
+        summed = summed + _summed(self.token_vectors, self.token_of[shown.items], counts)
+        scale = counts.clamp(min=1).rsqrt()[:, None]
         inputs = [
-            self.dropout(pooled),
+            summed * scale,
+            _summed(self.traits, shown.items, counts) * scale,
             _hats((counts + 1).log2(), _COUNT_KNOTS),
             _hats(occasions.size.log2(), _COUNT_KNOTS),
             _hats(occasions.season, self.shape.seasons),
@@ -100,14 +107,17 @@ class BasketNetwork(nn.Module):
             hidden = hidden + block(hidden)
         return hidden
 
-    def token_logits(self, hidden: Tensor, shown: Lines) -> Tensor:
-        """[baskets, tokens]. A token whose items are all shown cannot come."""
-        votes = _pooled(self.votes, shown.rows, self.token_of[shown.items], len(hidden))
-        logits: Tensor = self.tokens(hidden).addcmul(votes, self.loudness(hidden).sigmoid(), value=VOTE[0])
-        tokens = logits.shape[1]
+    def token_weights(self, hidden: Tensor, occasions: Occasions, shown: Lines) -> Tensor:
+        """[baskets, tokens], in proportion to their chances. A token whose items are all shown has none."""
+        # A narrow layer blurs the pairs that sell together, so each shown item also calls for its partners.
+        # A partner that is to come may take any of the remaining draws.
+        calls = _summed(self.links, self.token_of[shown.items], shown.counts)
+        loudness = 2 * self.loudness(hidden).sigmoid() / (occasions.size - shown.counts)[:, None]
+        weights: Tensor = self.tokens(hidden).softmax(1).addcmul(calls, loudness).add_(_LEAST)
+        tokens = weights.shape[1]
         cells, taken = (shown.rows * tokens + self.token_of[shown.items]).unique(return_counts=True)
         full = cells[taken >= self.capacity[cells % tokens]]
-        return logits.index_put_((full // tokens, full % tokens), logits.new_tensor(_NEVER))
+        return weights.index_put_((full // tokens, full % tokens), weights.new_zeros(()))
 
     def place_logits(self, hidden: Tensor, shown: Lines, rows: Tensor, tokens: Tensor) -> Tensor:
         """[len(rows), group_size], for each row within the group of its token. A shown item cannot come."""
@@ -116,12 +126,14 @@ class BasketNetwork(nn.Module):
         present, lane, loads = (pairs // baskets).unique_consecutive(return_inverse=True, return_counts=True)
         # Rows queue up by group, so that one batched product serves every group.
         slot = torch.arange(len(pairs), device=pairs.device) - (loads.cumsum(0) - loads)[lane]
-        queues = hidden.new_zeros(len(present), int(loads.max()), self.shape.place_width)
+        queues = hidden.new_zeros(len(present), int(loads.max()), self.narrow.out_features)
         queues[lane, slot] = self.narrow(hidden).index_select(0, pairs % baskets)
         vectors, bias = (
             table.index_select(0, present - first) for table in (self.place_vectors, self.place_bias)
         )
-        bias = bias.masked_fill(self.members[present] < 0, _NEVER)
+        members = self.members[present]
+        vectors = torch.cat([vectors, functional.embedding(members.clamp(min=0), self.traits)], 2)
+        bias = bias.masked_fill(members < 0, _NEVER)
         products = torch.baddbmm(bias[:, None], queues, vectors.transpose(1, 2))
         logits = products.flatten(0, 1).index_select(0, lane * queues.shape[1] + slot)
 
@@ -140,8 +152,9 @@ class BasketNetwork(nn.Module):
         """
         hidden = self.encode(occasions, shown)
         tokens = self.token_of[wanted.items]
-        first = self.token_logits(hidden, shown).log_softmax(1)
-        chances = first.flatten().index_select(0, wanted.rows * first.shape[1] + tokens)
+        first = self.token_weights(hidden, occasions, shown)
+        chosen = first.flatten().index_select(0, wanted.rows * first.shape[1] + tokens)
+        chances = chosen.log() - first.sum(1).log().index_select(0, wanted.rows)
         within = torch.ones_like(chances) if within is None else within
         grouped = ((tokens >= self.shape.best_sellers) & (within > 0)).nonzero()[:, 0]
         if not len(grouped):
@@ -151,14 +164,8 @@ class BasketNetwork(nn.Module):
         return chances.index_add(0, grouped, second * within[grouped])
 
 
-VOTE = [2.0]
-
-
-def _pooled(vectors: Tensor, rows: Tensor, which: Tensor, baskets: int) -> Tensor:
-    """[baskets, width]: each row's sum of vectors, over the root of their number."""
-    counts = torch.bincount(rows, minlength=baskets)
-    summed = functional.embedding_bag(which, vectors, counts.cumsum(0) - counts, mode="sum")
-    return summed * counts.clamp(min=1).rsqrt()[:, None]
+def _summed(vectors: Tensor, which: Tensor, counts: Tensor) -> Tensor:
+    return functional.embedding_bag(which, vectors, counts.cumsum(0) - counts, mode="sum")
 
 
 def _hats(positions: Tensor, knots: int) -> Tensor:

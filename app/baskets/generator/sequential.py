@@ -137,22 +137,21 @@ class SequentialGenerator:
     def _next_items(self, occasions: Occasions, shown: Lines, luck: Tensor) -> Tensor:
         network = self._network
         hidden = network.encode(occasions, shown)
-        tokens = _pick(network.token_logits(hidden, shown), luck[0])
+        tokens = _pick(network.token_weights(hidden, occasions, shown), luck[0])
         places = torch.zeros_like(tokens)
         grouped = (tokens >= network.shape.best_sellers).nonzero()[:, 0]
         if len(grouped):
-            places[grouped] = _pick(
-                network.place_logits(hidden, shown, grouped, tokens[grouped]), luck[1, grouped]
-            )
+            logits = network.place_logits(hidden, shown, grouped, tokens[grouped])
+            places[grouped] = _pick(logits.softmax(1), luck[1, grouped])
         return network.members[tokens, places]
 
 
 def _lines(items: Tensor) -> Lines:
     rows = torch.arange(len(items), device=items.device)[:, None].expand_as(items)
-    return Lines(rows.flatten(), items.flatten())
+    return Lines(rows.flatten(), items.flatten(), items.new_full([len(items)], items.shape[1]))
 
 
-def _pick(logits: Tensor, luck: Tensor) -> Tensor:
+def _pick(weights: Tensor, luck: Tensor) -> Tensor:
     # 1 - luck is never zero, so the first mark that reaches it belongs to a choice with some chance.
-    marks = logits.softmax(1).cumsum_(1)
+    marks = weights.cumsum_(1)
     return torch.searchsorted(marks, (1 - luck[:, None]) * marks[:, -1:])[:, 0]

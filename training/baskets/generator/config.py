@@ -7,13 +7,12 @@ from dataclasses import dataclass
 class GeneratorConfig:
     embedding: int = 128
     width: int = 192
-    blocks: int = 1
-    place_width: int = 64
+    blocks: int = 2
+    place_width: int = 32
     best_sellers: int = 512
     """So many items have an output of their own; the rest are reached through groups."""
-    dropout: float = 0.3
-    batch_size: int = 1024
-    learning_rate: float = 0.004
+    batch_size: int = 2048
+    learning_rate: float = 0.002
     weight_decay: float = 0.1
     max_steps: int = 1500
     """Training ends earlier once held-out likelihood stops rising."""
@@ -30,5 +29,5 @@ class GeneratorConfig:
         ):
             if getattr(self, name) <= 0:
                 raise ValueError(f"{name} must be above zero")
-        if self.blocks < 0 or self.weight_decay < 0 or not 0 <= self.dropout < 1:
-            raise ValueError("blocks and weight_decay cannot be negative, and dropout lies from 0 to below 1")
+        if self.blocks < 0 or self.weight_decay < 0:
+            raise ValueError("blocks and weight_decay cannot be negative")

@@ -28,7 +28,7 @@ def occasion_table(purchases: Ledger) -> Ints:
 class Examples:
     def __init__(self, purchases: Ledger, calendar: Calendar, device: torch.device) -> None:
         self._occasions = calendar.occasions(occasion_table(purchases), device)
-        self.lines = len(purchases.items)
+        self.baskets, self.lines = len(purchases), len(purchases.items)
         self._starts = torch.as_tensor(purchases.starts, device=device)
         self._items = torch.as_tensor(purchases.items, device=device)
         # The network is told the size, so leaning on large baskets moves its effort and biases nothing.
@@ -44,10 +44,10 @@ class Examples:
         sizes = occasions.size
         rows = torch.repeat_interleave(sizes)
         place = torch.arange(len(rows), device=device) - (sizes.cumsum(0) - sizes)[rows]
-        lines = Lines(rows, self._items[self._starts[baskets][rows] + place].long())
+        lines = Lines(rows, self._items[self._starts[baskets][rows] + place].long(), sizes)
         keep_rate, surely_removed = torch.rand(2, count, device=device)
         kept = torch.rand(len(rows), device=device) < keep_rate[rows]
         kept &= place != (surely_removed * sizes).long()[rows]
         removed = lines.take(~kept)
-        weights = torch.bincount(removed.rows)[removed.rows].rsqrt()
+        weights = removed.counts[removed.rows].rsqrt()
         return Corrupted(occasions, lines.take(kept), removed, weights / weights.sum())

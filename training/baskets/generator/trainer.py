@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 
 from app.artifacts.bundle import Bundle
-from app.baskets.generator.network import BasketNetwork, Shape
+from app.baskets.generator.network import TRAITS, BasketNetwork, Shape
 from app.baskets.generator.sequential import Calendar, Conditions, SequentialGenerator
 from app.ledger import Ledger, Sales
 from training.baskets.generator.config import GeneratorConfig
 from training.baskets.generator.examples import Corrupted, Examples, occasion_table
 from training.baskets.generator.fidelity import Judge, summarize
-from training.baskets.generator.grouping import item_vectors, token_members
+from training.baskets.generator.layout import item_traits, item_vectors, token_links, token_members
 from training.run import Run, Trained
 
 _MOST_HELD_OUT = 4_000
@@ -23,6 +23,8 @@ _CHECK_EVERY = 40
 _AVERAGE_EVERY = 4
 _PATIENCE = 3
 _PLACES_A_STEP = 8_192
+_PRIORS = {"token_vectors": 10, "item_vectors": 30, "place_vectors": 100}
+"""Penalties in the loss itself, which hold a rare item's vector near zero and let a common one's go."""
 
 
 def train_generator(sales: Sales, config: GeneratorConfig, run: Run) -> Trained:
@@ -70,17 +72,22 @@ def _start(sales: Sales, seen: Ledger, seasons: int, config: GeneratorConfig, ru
         seasons,
     )
     shape = Shape(*layout, config.embedding, config.width, config.blocks, config.place_width)
-    network = BasketNetwork(shape, config.dropout)
+    network = BasketNetwork(shape)
     filled = members >= 0
     sales_by_place = torch.as_tensor(sold, dtype=torch.float32)[members]
     with torch.no_grad():
         network.members[:] = members
         network.token_of[members[filled]], network.place_of[members[filled]] = filled.nonzero().unbind(1)
+        network.links[:] = torch.as_tensor(
+            token_links(baskets, members[:best_sellers, 0].numpy(), len(members))
+        )
+        network.traits[:] = torch.as_tensor(item_traits(sales))
         network.capacity[:] = filled.sum(1)
         network.token_vectors[:] = (
             3 * (torch.as_tensor(vectors)[members] * filled[..., None]).sum(1) / filled.sum(1)[:, None]
         )
         network.tokens.weight *= 0.1
+        network.narrow.weight[-TRAITS:] = network.narrow.bias[-TRAITS:] = 0
         network.tokens.bias[:] = (sales_by_place * filled).sum(1).log()
         network.place_bias[:] = sales_by_place[best_sellers:].log()
     return network
@@ -92,11 +99,12 @@ def _fit(
     """Returns the running average of the weights at its best, which is smoother than any one step's."""
     optimiser = _optimiser(network, seen.lines, config)
     average = copy.deepcopy(network).eval().requires_grad_(False)
-    checks = [held.draw(1024) for _ in range(6)]
+    batch_size = min(config.batch_size, max(128, seen.baskets // 6))
+    checks = [held.draw(min(1_024, 4 * held.baskets)) for _ in range(6)]
     best, curve = copy.deepcopy(average), [{"step": 0, "held_out_loss": _held_out_loss(average, checks)}]
     for step in range(1, config.max_steps + 1):
         run.progress("Fitting the generator", step, config.max_steps)
-        batch = seen.draw(config.batch_size)
+        batch = seen.draw(batch_size)
         optimiser.zero_grad()
         _loss(network, batch, _thinned(network, batch)).backward()
         optimiser.step()
@@ -114,14 +122,11 @@ def _fit(
     return best, [point for point in curve if np.isfinite(point["held_out_loss"])]
 
 
-H = dict(item_vectors=10, place_vectors=10, votes=10, token_vectors=1)
-
-
 def _optimiser(network: BasketNetwork, lines: int, config: GeneratorConfig) -> torch.optim.Optimizer:
     groups = []
     for name, weight in network.named_parameters():
-        if name in H:
-            groups.append({"params": [weight], "weight_decay": H[name] / lines})
+        if name in _PRIORS:
+            groups.append({"params": [weight], "weight_decay": _PRIORS[name] / lines})
         else:
             decay = 0 if "bias" in name or weight.dim() == 1 else config.weight_decay
             groups.append({"params": [weight], "weight_decay": decay, "decoupled_weight_decay": True})

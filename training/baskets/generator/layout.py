@@ -1,10 +1,11 @@
-"""Where the network starts: vectors from co-purchases, and groups of similar items."""
+"""Where the network starts: items' traits and vectors, their groups, and the links between them."""
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.extmath import randomized_svd
 
 from app.arrays import Floats, Ints
+from app.ledger import Sales
 
 _MOST_BASKETS = 300_000
 
@@ -25,6 +26,21 @@ def item_vectors(baskets: sp.csr_array, width: int, rng: np.random.Generator) ->
     return vectors
 
 
+def item_traits(sales: Sales) -> Floats:
+    """[items, 2]: the logarithms of sales and of price, standardised over the lines sold."""
+    items = sales.ledger.items
+    sold = np.bincount(items, minlength=len(sales.items))
+    priced = sales.prices > 0
+    paid = np.log(sales.prices[priced])
+    usual = paid.mean() if len(paid) else 0
+    price = np.bincount(items[priced], paid - usual, len(sold)) / np.bincount(
+        items[priced], minlength=len(sold)
+    ).clip(1)
+    traits = np.column_stack([np.log1p(sold), price])
+    mean = sold @ traits / len(items)
+    return np.asarray((traits - mean) / np.sqrt(sold @ (traits - mean) ** 2 / len(items) + 0.01))
+
+
 def token_members(sold: Floats, vectors: Floats, best_sellers: int) -> Ints:
     """[tokens, group size], padded with -1: the best-sellers alone, then the other items in equal groups."""
     by_sales = np.argsort(-sold, kind="stable")
@@ -37,6 +53,18 @@ def token_members(sold: Floats, vectors: Floats, best_sellers: int) -> Ints:
     for token, items in enumerate(tokens):
         members[token, : len(items)] = items
     return members
+
+
+def token_links(baskets: sp.csr_array, best_sellers: Ints, tokens: int) -> Floats:
+    """[tokens, tokens]: the share of a best-seller's baskets that hold another, well beyond chance."""
+    top = baskets[:, best_sellers].astype(np.float64)
+    together, sold, sizes = (top.T @ top).toarray(), top.sum(0), baskets.sum(1)
+    # Chance fills the other places of an item's baskets, so it favours items of large baskets.
+    room = top.T @ (sizes - 1)
+    expected = np.outer(room, room) / max(sizes @ (sizes - 1), 1)
+    excess = (together - 2 * expected - 2 * np.sqrt(together)).clip(0)
+    np.fill_diagonal(excess, 0)
+    return np.pad(excess / (sold[:, None] + 1), (0, tokens - len(best_sellers)))
 
 
 def _halves(items: Ints, vectors: Floats) -> list[Ints]:
