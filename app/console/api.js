@@ -26,11 +26,18 @@ export async function send(route, { query = {}, json, body, method = json || bod
   }
   const headers = { "Content-Type": json ? "application/json" : "application/octet-stream" };
   if (key.get()) headers["X-API-Key"] = key.get();
-  const reply = await fetch(url, { method, headers, body: body ?? JSON.stringify(json), cache: "no-store" }).catch(() => {
+  const reply = await fetch(url, {
+    method,
+    headers,
+    body: body ?? JSON.stringify(json),
+    cache: "no-store",
+  }).catch(() => {
     throw new Problem(0, "Pannier does not answer. Check that it is running, then try again.");
   });
   if (reply.ok) return reply;
-  const { detail } = await reply.json().catch(() => ({ detail: `The server answered ${reply.status}. Try again.` }));
+  const { detail } = await reply
+    .json()
+    .catch(() => ({ detail: `The server answered ${reply.status}. Try again.` }));
   if (reply.status === 401) dispatchEvent(new CustomEvent("keyneeded", { detail: key.get() && detail }));
   throw new Problem(reply.status, detail);
 }

@@ -10,7 +10,8 @@ export function chart(spec, title) {
   const canvas = frame.appendChild(document.createElement("canvas"));
   const rows = spec.estimates ?? (spec.flat ? spec.labels : null);
   frame.className = "chart";
-  if (rows) frame.style.minHeight = `${70 + rows.length * (spec.estimates ? ROW_PIXELS + 8 : ROW_PIXELS - 8)}px`;
+  if (rows)
+    frame.style.minHeight = `${70 + rows.length * (spec.estimates ? ROW_PIXELS + 8 : ROW_PIXELS - 8)}px`;
   canvas.setAttribute("role", "img");
   canvas.setAttribute("aria-label", `Chart: ${title}`);
   // The colours are known only once the chart is in the page.
@@ -46,11 +47,14 @@ function draw(canvas, spec) {
   const config = { bars, intervals, lines }[spec.type](spec, colour);
   const legend = {
     display: config.data.datasets.length > 1,
-    align: "start",
+    position: "bottom",
     labels: { boxWidth: 10, boxHeight: 10, useBorderRadius: true, borderRadius: 2 },
   };
   const plugins = { legend, tooltip: { callbacks: { label: config.describe } } };
-  new Chart(canvas, { ...config, options: { ...config.options, plugins, animation: false, maintainAspectRatio: false } });
+  new Chart(canvas, {
+    ...config,
+    options: { ...config.options, plugins, animation: false, maintainAspectRatio: false },
+  });
 }
 
 function bars({ flat, labels, axis, series }, colour) {
@@ -61,12 +65,17 @@ function bars({ flat, labels, axis, series }, colour) {
     borderRadius: 3,
     maxBarThickness: flat ? 22 : 56,
   }));
-  const names = { grid: { display: false }, ticks: { autoSkip: !flat, callback: (at) => shortened(labels[at]) } };
+  const names = {
+    grid: { display: false },
+    ticks: { autoSkip: !flat, callback: (at) => shortened(labels[at]) },
+  };
   const amounts = { ...scale(axis), beginAtZero: true };
   return {
     type: "bar",
     data: { labels, datasets },
-    options: flat ? { indexAxis: "y", scales: { y: names, x: amounts } } : { scales: { x: names, y: amounts } },
+    options: flat
+      ? { indexAxis: "y", scales: { y: names, x: amounts } }
+      : { scales: { x: names, y: amounts } },
     describe: ({ dataset, raw }) => `${dataset.label}: ${figure(raw, axis)}`,
   };
 }
@@ -88,7 +97,11 @@ function intervals({ axis, estimates }, colour) {
 
 function drawWhiskers({ ctx, scales }, estimates, axis, ink) {
   ctx.save();
-  Object.assign(ctx, { fillStyle: ink, textBaseline: "middle", font: `600 12px ${Chart.defaults.font.family}` });
+  Object.assign(ctx, {
+    fillStyle: ink,
+    textBaseline: "middle",
+    font: `600 12px ${Chart.defaults.font.family}`,
+  });
   estimates.forEach(({ value, low, high }, row) => {
     const y = scales.y.getPixelForValue(row);
     const [left, right] = [low ?? value, high ?? value].map((end) => scales.x.getPixelForValue(end));
@@ -121,8 +134,9 @@ function lines({ x, y, series }, colour) {
 }
 
 function scale({ title, unit }) {
-  const format = unit === "percent" ? { style: "percent" } : {};
-  return { title: { display: true, text: title }, border: { display: false }, ticks: { maxTicksLimit: 7, format } };
+  const style = { style: unit === "percent" ? "percent" : "decimal", maximumSignificantDigits: 5 };
+  const ticks = { maxTicksLimit: 7, maxRotation: 0, callback: (value) => value.toLocaleString("en", style) };
+  return { title: { display: true, text: title }, border: { display: false }, ticks };
 }
 
 function figure(value, { unit }) {

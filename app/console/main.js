@@ -22,7 +22,9 @@ const VIEWS = {
 };
 const THEME = "pannier-theme";
 const NEXT_THEME = { auto: "light", light: "dark", dark: "auto" };
-const [main, themeButton, forgetButton] = ["view", "theme", "forget"].map((id) => document.getElementById(id));
+const [main, themeButton, forgetButton] = ["view", "theme", "forget"].map((id) =>
+  document.getElementById(id),
+);
 
 function show() {
   const [name, search] = location.hash.slice(2).split("?");

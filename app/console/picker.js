@@ -9,9 +9,26 @@ const MATCHES = 8;
 
 /** `search` gives entries of { label, detail, value }. */
 function picker(label, placeholder, search, choose) {
-  const list = el("ul.options", { id: newId(), role: "listbox", "aria-label": `${label}: matches`, hidden: true });
-  const combobox = { role: "combobox", "aria-controls": list.id, "aria-autocomplete": "list", "aria-expanded": "false" };
-  const input = el("input", { ...combobox, id: newId(), placeholder, autocomplete: "off", spellcheck: "false", maxlength: 200 });
+  const list = el("ul.options", {
+    id: newId(),
+    role: "listbox",
+    "aria-label": `${label}: matches`,
+    hidden: true,
+  });
+  const combobox = {
+    role: "combobox",
+    "aria-controls": list.id,
+    "aria-autocomplete": "list",
+    "aria-expanded": "false",
+  };
+  const input = el("input", {
+    ...combobox,
+    id: newId(),
+    placeholder,
+    autocomplete: "off",
+    spellcheck: "false",
+    maxlength: 200,
+  });
   let [matches, at, newest, timer] = [[], 0, 0, null];
 
   function close() {
@@ -43,7 +60,12 @@ function picker(label, placeholder, search, choose) {
     if (turn !== newest) return;
     [matches, timer] = [found, null];
     const option = (match) =>
-      el("li", { id: newId(), role: "option", onclick: () => pick(match) }, el("span", match.label), el("small", match.detail));
+      el(
+        "li",
+        { id: newId(), role: "option", onclick: () => pick(match) },
+        el("span", match.label),
+        el("small", match.detail),
+      );
     fill(list, matches.length ? matches.map(option) : el("li.muted", { role: "alert" }, remark));
     list.hidden = false;
     input.ariaExpanded = "true";
@@ -81,11 +103,13 @@ export function itemPicker(label, choose) {
 
 export function shopperPicker(label, choose) {
   const search = async (q) =>
-    (await ask("shoppers", { query: { q, limit: MATCHES } })).shoppers.map(({ shopper_id, transactions }) => ({
-      label: shopper_id,
-      detail: counted(transactions, "order"),
-      value: shopper_id,
-    }));
+    (await ask("shoppers", { query: { q, limit: MATCHES } })).shoppers.map(
+      ({ shopper_id, transactions }) => ({
+        label: shopper_id,
+        detail: counted(transactions, "order"),
+        value: shopper_id,
+      }),
+    );
   return picker(label, "Search by id", search, choose);
 }
 

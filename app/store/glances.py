@@ -17,7 +17,7 @@ def find_shoppers(database: Database, prefix: str, limit: int, offset: int) -> l
     """Those whose id starts so, by id. A range of ids uses the index, which LIKE would not."""
     page = (
         select(_t.shopper_id, func.count(), func.max(_t.time_us))
-        .where(_t.shopper_id.between(prefix, prefix + _LAST_CHARACTER))
+        .where(_t.shopper_id >= prefix, _t.shopper_id < prefix + _LAST_CHARACTER)
         .group_by(_t.shopper_id)
         .order_by(_t.shopper_id)
         .limit(limit)

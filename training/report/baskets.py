@@ -98,6 +98,6 @@ def _synthetic(figures: Figures | None, name_of_code: Callable[[int], str]) -> S
 
 def _size_labels(edges: Sequence[int]) -> list[str]:
     return [
-        f"{low}+" if after is None else str(low) if after == low + 1 else f"{low} to {after - 1}"
+        f"{low}+" if after is None else str(low) if after == low + 1 else f"{low}-{after - 1}"
         for low, after in zip_longest(edges, edges[1:])
     ]

@@ -4,7 +4,6 @@ from itertools import accumulate
 
 from training.report.parts import (
     Axis,
-    Bars,
     Estimate,
     Figures,
     Findings,
@@ -13,7 +12,6 @@ from training.report.parts import (
     Point,
     Section,
     Tone,
-    bars,
     calibration,
     column,
     dig,
@@ -24,6 +22,7 @@ from training.report.parts import (
     shown,
     table,
 )
+from training.report.segments import segments
 
 _METHODS: dict[str, tuple[str, Tone]] = {
     "network": ("Pannier", "first"),
@@ -50,7 +49,7 @@ def findings(metrics: Figures) -> Findings:
         "AUC, logistic regression": shown(dig(metrics, "logistic_regression", "auc")),
         "Predicted over observed": shown(dig(own, "predicted_over_observed"), ".2f"),
     }
-    sections = [_against_baselines(metrics), _learning_curves(metrics), _segments(metrics)]
+    sections = [_against_baselines(metrics), _learning_curves(metrics), segments(metrics)]
     return Findings(_verdict(metrics), tiles, sections)
 
 
@@ -157,44 +156,3 @@ def _learning_curves(metrics: Figures) -> Section:
         )
 
     return Section("Learning curves", [curve(key, title) for key, title in _CURVES.items()])
-
-
-def _segments(metrics: Figures) -> Section:
-    segments = dig(metrics, "segments") or []
-    names = [f"Segment {cluster}" for cluster in column(segments, "cluster")]
-    rate = "Purchase rate" if dig(metrics, "horizon_days") else "Positive rate"
-    rows = (
-        [
-            name,
-            shown(s["size"], ","),
-            shown(s["share"], ".0%"),
-            shown(s["purchase_rate"], ".0%"),
-            str(s["description"]).replace("_", " "),
-        ]
-        for name, s in zip(names, segments, strict=True)
-    )
-    panels = [
-        bars(
-            "Size",
-            "Each answer's cluster is one of these segments.",
-            names,
-            Axis("Share of cases", "percent"),
-            Bars("Share", column(segments, "share"), "third"),
-            flat=True,
-        ),
-        bars(
-            rate,
-            "As observed in the newest training examples.",
-            names,
-            Axis(rate, "percent"),
-            Bars(rate, column(segments, "purchase_rate")),
-            flat=True,
-        ),
-        table(
-            "Profiles",
-            "The features that set each apart, against those of all cases.",
-            ["Segment", "Cases", "Share", rate, "What sets it apart"],
-            rows,
-        ),
-    ]
-    return Section("Segments", panels)

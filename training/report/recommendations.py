@@ -71,6 +71,7 @@ def against_baselines(metrics: Figures) -> Section:
             Axis("NDCG@10"),
             estimates("ndcg"),
         ),
+        calibration("On the diagonal, an item given 20% is bought 20% of the time.", *audiences),
         table(
             "All measures",
             "Coverage is the share of the catalogue that was ever recommended. Predicted over observed is 1 "
@@ -78,7 +79,6 @@ def against_baselines(metrics: Figures) -> Section:
             ["Method", "Recall@10", "NDCG@10", "Coverage", "Predicted over observed"],
             rows,
         ),
-        calibration("On the diagonal, an item given 20% is bought 20% of the time.", *audiences),
     ]
     return Section("Against the baselines", panels)
 

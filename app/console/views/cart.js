@@ -17,14 +17,21 @@ const cart = { items: new Map(), shopper: null }; // outlasts a visit to another
 export function cartView(models, query) {
   const top = heading("Cart", "Fill a cart, and see what it is probably missing.");
   if (!models.some(({ model, active }) => model === "baskets" && active)) {
-    return [top, untrained("No recommendations yet", "They need an active baskets model, trained on your orders.")];
+    return [
+      top,
+      untrained("No recommendations yet", "They need an active baskets model, trained on your orders."),
+    ];
   }
   if (query.has("shopper")) {
     cart.shopper = query.get("shopper");
     history.replaceState(null, "", "#/cart");
   }
   const [items, shopper, curl] = [el("div"), el("div.place"), el("pre", { tabindex: 0 })];
-  const request = () => ({ items: [...cart.items.keys()], shopper_id: cart.shopper ?? undefined, explain: true });
+  const request = () => ({
+    items: [...cart.items.keys()],
+    shopper_id: cart.shopper ?? undefined,
+    explain: true,
+  });
   const suggestions = region(async () => listed(await ask("recommend", { json: request() }), add));
   const itemSearch = itemPicker("Add an item", (entry) => add(entry));
   const shopperSearch = shopperPicker("Shopper (optional)", (id) => change(() => (cart.shopper = id)));
@@ -46,10 +53,28 @@ export function cartView(models, query) {
       change(edit);
     };
     const chips = [...cart.items.values()].map((entry) =>
-      chip(itemName(entry), removing(itemSearch, () => cart.items.delete(entry.item))),
+      chip(
+        itemName(entry),
+        removing(itemSearch, () => cart.items.delete(entry.item)),
+      ),
     );
-    fill(items, chips.length ? el("ul.chips", { "aria-label": "In the cart" }, chips) : el("p.muted", "The cart is empty."));
-    fill(shopper, cart.shopper && el("ul.chips", chip(cart.shopper, removing(shopperSearch, () => (cart.shopper = null)))));
+    fill(
+      items,
+      chips.length
+        ? el("ul.chips", { "aria-label": "In the cart" }, chips)
+        : el("p.muted", "The cart is empty."),
+    );
+    fill(
+      shopper,
+      cart.shopper &&
+        el(
+          "ul.chips",
+          chip(
+            cart.shopper,
+            removing(shopperSearch, () => (cart.shopper = null)),
+          ),
+        ),
+    );
     fill(curl, asCurl("recommend", request()));
   }
 
@@ -72,7 +97,8 @@ export function cartView(models, query) {
 }
 
 function listed({ recommendations, unknown_items, basis, model_version }, add) {
-  if (!recommendations.length) return empty("Nothing to suggest", "Every other item is unavailable or not recommendable.");
+  if (!recommendations.length)
+    return empty("Nothing to suggest", "Every other item is unavailable or not recommendable.");
   const row = (entry) => {
     const onclick = async ({ currentTarget, detail }) => {
       const place = currentTarget.closest(".region");
@@ -89,7 +115,8 @@ function listed({ recommendations, unknown_items, basis, model_version }, add) {
   };
   return [
     el("p.muted", { role: "status" }, BASES[basis]),
-    unknown_items.length > 0 && el("p.notice.warning", `This version has never seen ${unknown_items.join(", ")}.`),
+    unknown_items.length > 0 &&
+      el("p.notice.warning", `This version has never seen ${unknown_items.join(", ")}.`),
     el("ol.ranking", { "aria-label": "Recommendations" }, recommendations.map(row)),
     el("p.muted", `Version ${model_version}`),
   ];

@@ -12,6 +12,11 @@ const STEPS = ["Upload your orders", "Train", "Try a cart"];
 export function dataView(models) {
   const guided = !models.some(({ active }) => active);
   const [before, after] = [el("div.stack.place"), el("div.stack.place")];
+  const finished = el(
+    "div.notice",
+    el("span", "Your shop is ready."),
+    el("div.row", link("See how it did", "#/models"), link("Try a cart", "#/cart")),
+  );
   let [trainer, uploaded] = [null, false];
 
   const stored = region(async () => {
@@ -20,10 +25,10 @@ export function dataView(models) {
     const step = trained ? 2 : status.transactions ? 1 : 0;
     // A new shop's next step comes first. After an upload, it follows the upload's result.
     if (!trainer && step > 0 && (uploaded || !trained)) {
-      trainer = training(() => stored.reload());
+      trainer = training(models, () => stored.reload());
       fill(uploaded ? after : before, trainer);
     }
-    if (guided && trained) trainer?.append(ready());
+    if (guided && trained && !finished.isConnected) (trainer ?? before).append(finished);
     return [guided && steps(step), status.transactions > 0 && counts(status)];
   });
 
@@ -35,13 +40,9 @@ export function dataView(models) {
 }
 
 function steps(current) {
-  const step = (text, at) => el(at < current ? "li.done" : "li", { "aria-current": at === current && "step" }, text);
+  const step = (text, at) =>
+    el(at < current ? "li.done" : "li", { "aria-current": at === current && "step" }, text);
   return el("ol.steps", STEPS.map(step));
-}
-
-function ready() {
-  document.querySelector(".ready")?.remove();
-  return el("div.notice.ready", el("span", "Your shop is ready."), el("div.row", link("See how it did", "#/models"), link("Try a cart", "#/cart")));
 }
 
 const counts = ({ transactions, purchases, shoppers, items, clock }) =>

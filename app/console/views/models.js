@@ -36,15 +36,26 @@ const PURPOSES = {
   table: "Propensity from a table's features",
 };
 
-export function modelsView() {
+export function modelsView(known) {
   const list = region(async () => {
     const { models } = await ask("models");
     if (!models.length) {
-      return el("div.card", empty("No models yet", "Train them on the stored orders, or upload some first.", link("Upload orders", "#/data")));
+      return el(
+        "div.card",
+        empty(
+          "No models yet",
+          "Train them on the stored orders, or upload some first.",
+          link("Upload orders", "#/data"),
+        ),
+      );
     }
     return Promise.all(models.map((model) => modelCard(model, () => list.reload())));
   });
-  return [heading("Models", "How each version did on data that it had not seen."), training(() => list.reload()), list];
+  return [
+    heading("Models", "How each version did on data that it had not seen."),
+    training(known, () => list.reload()),
+    list,
+  ];
 }
 
 async function modelCard({ model, kind, error, active }, changed) {
@@ -62,14 +73,24 @@ async function modelCard({ model, kind, error, active }, changed) {
     state(version),
     moment(version.created),
     version.recipe,
-    ...[scoring.own, scoring.baseline].map((method) => scoring.figure(version.metrics[method])?.value.toFixed(3) ?? "not measured"),
+    ...[scoring.own, scoring.baseline].map(
+      (method) => scoring.figure(version.metrics[method])?.value.toFixed(3) ?? "not measured",
+    ),
     el(
       "div.row.end",
       !version.active && switching("Activate", path`models/${model}/versions/${version.version}/activate`),
       link("Report", `#/models?${new URLSearchParams({ model, version: version.version })}`),
     ),
   ];
-  const header = ["Version", "State", "Trained", "Recipe", scoring.measure, scoring.methods[scoring.baseline][0], el("span.unseen", "Actions")];
+  const header = [
+    "Version",
+    "State",
+    "Trained",
+    "Recipe",
+    scoring.measure,
+    scoring.methods[scoring.baseline][0],
+    el("span.unseen", "Actions"),
+  ];
   return el(
     "section.card",
     { id: `model-${model}`, tabindex: -1, "aria-label": model },
@@ -80,9 +101,13 @@ async function modelCard({ model, kind, error, active }, changed) {
     ),
     place,
     error && el("p.notice.error", error),
-    versions[0].objection && !versions[0].active && el("p.notice.warning", `The newest version was rejected. ${versions[0].objection}`),
-    active ? standing(active, scoring) : el("p.notice.warning", "No version is active, so this model answers no requests."),
-    table(header, versions.map(row)),
+    versions[0].objection &&
+      !versions[0].active &&
+      el("p.notice.warning", `The newest version was rejected. ${versions[0].objection}`),
+    active
+      ? standing(active, scoring)
+      : el("p.notice.warning", "No version is active, so this model answers no requests."),
+    el("div.versions", table(header, versions.map(row))),
   );
 }
 
@@ -95,7 +120,11 @@ function standing({ model, verdict, summary, metrics }, { measure, figure, metho
   const estimates = Object.entries(methods)
     .filter(([key]) => figure(metrics[key]))
     .map(([key, [name, tone]]) => ({ name, tone, ...figure(metrics[key]) }));
-  const spec = { type: "intervals", axis: { title: `${measure}, with 95% intervals`, unit: "number" }, estimates };
+  const spec = {
+    type: "intervals",
+    axis: { title: `${measure}, with 95% intervals`, unit: "number" },
+    estimates,
+  };
   return el(
     "div.panels.top",
     el("div.stack", el("p.verdict", verdict), sentences(summary)),

@@ -11,7 +11,11 @@ export function reportView(_, query) {
   const save = action("Download", place, () => download(`${model}-${version}.html`, route));
   const report = region(async () => {
     const page = await (await send(route)).text();
-    const frame = el("iframe", { src: "console/frame.html", sandbox: "allow-scripts", title: `Report on ${model}` });
+    const frame = el("iframe", {
+      src: "console/frame.html",
+      sandbox: "allow-scripts",
+      title: `Report on ${model}`,
+    });
     frame.addEventListener("load", () => frame.contentWindow.postMessage(page, "*"), { once: true });
     return frame;
   });

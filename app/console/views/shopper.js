@@ -2,9 +2,9 @@
 
 import { ask, namesOf, path } from "../api.js";
 import { el } from "../dom.js";
-import { chance, count, counted, day, moment, words } from "../format.js";
+import { chance, count, counted, day, featureValue, moment, words } from "../format.js";
 import { badge, card, heading, link, meter, region, table } from "../widgets.js";
-import { propensityModels, unscored } from "./shoppers.js";
+import { propensityModels, traits, unscored } from "./shoppers.js";
 
 const PAGE = 10;
 const MOST = 1000;
@@ -15,7 +15,16 @@ export function shopperView(models, query) {
   const cart = link("Open their cart", `#/cart?${new URLSearchParams({ shopper: id })}`);
   return [
     heading(`Shopper ${id}`, el("a", { href: "#/shoppers" }, "All shoppers"), cart),
-    el("div.panels.top", model ? card("Propensity", region(() => propensity(id, model))) : unscored(), card("History", orders(id))),
+    el(
+      "div.panels.top",
+      model
+        ? card(
+            "Propensity",
+            region(() => propensity(id, model)),
+          )
+        : unscored(),
+      card("History", orders(id)),
+    ),
   ];
 }
 
@@ -25,20 +34,22 @@ async function propensity(shopper_id, { model, active }) {
   const largest = Math.max(...answer.because.map(({ effect }) => Math.abs(effect)), 0.05);
   const reason = ({ feature, value, effect }) => [
     el("td.prose", words(feature)),
-    typeof value === "number" ? count(value) : String(value ?? "none"),
+    featureValue(value),
     el("div.gauge", meter(Math.abs(effect) / largest, effect < 0 ? "second" : "first"), points(effect)),
   ];
   return [
     el(
       "p.headline",
       el("strong", chance(answer.probability)),
-      ` chance of a purchase in the ${answer.horizon_days} days after ${day(answer.as_of)}`,
+      el("span", `chance of a purchase in the ${answer.horizon_days} days after ${day(answer.as_of)}`),
     ),
-    el("p.muted", badge(`Segment ${answer.cluster}`), " ", segment && words(segment.description)),
     answer.because.length > 0 && [
       table(["Why", "Theirs", "Effect"], answer.because.map(reason)),
       el("p.muted", "An effect is in percentage points, against a typical value of that feature."),
     ],
+    el("hr"),
+    el("h3", `In segment ${answer.cluster}`),
+    segment && traits(segment.features),
   ];
 }
 
@@ -54,21 +65,41 @@ function orders(id) {
     more.hidden = limit >= Math.min(total, MOST);
     return [
       el("p.muted", `${counted(total, "order")}, newest first.`),
-      el("div.orders", transactions.map((transaction) => order(transaction, (item) => names.get(item)))),
+      el(
+        "div.orders",
+        transactions.map((transaction) => order(transaction, (item) => names.get(item))),
+      ),
     ];
   });
   return [list, more];
 }
 
 /** Also shows the first orders of an uploaded file. */
-export function order({ transaction_id, shopper_id, time, store, cancelled, items, lines = items.length }, nameOf) {
+export function order(
+  { transaction_id, shopper_id, time, store, cancelled, items, lines = items.length },
+  nameOf,
+) {
   const rest = lines > NAMED ? ` and ${lines - NAMED} more` : "";
-  const glimpse = items.slice(0, NAMED).map(({ item }) => nameOf(item)).join(", ") + rest;
+  const glimpse =
+    items
+      .slice(0, NAMED)
+      .map(({ item }) => nameOf(item))
+      .join(", ") + rest;
   const facts = [`Order ${transaction_id}`, shopper_id && `shopper ${shopper_id}`, store && `store ${store}`];
-  const rows = items.map(({ item, quantity, price }) => [el("td.prose", nameOf(item)), count(quantity), price?.toFixed(2)]);
+  const rows = items.map(({ item, quantity, price }) => [
+    el("td.prose", nameOf(item)),
+    count(quantity),
+    price?.toFixed(2),
+  ]);
   return el(
     "details",
-    el("summary", el("strong", moment(time)), " ", cancelled && badge("cancelled", "bad"), el("small", glimpse)),
+    el(
+      "summary",
+      el("strong", moment(time)),
+      " ",
+      cancelled && badge("cancelled", "bad"),
+      el("small", glimpse),
+    ),
     el("p.muted", facts.filter(Boolean).join(", ")),
     table(["Item", "Quantity", "Price"], rows),
   );

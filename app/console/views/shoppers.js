@@ -2,13 +2,26 @@
 
 import { ask, download } from "../api.js";
 import { el } from "../dom.js";
-import { chance, count, day, percent, words } from "../format.js";
+import { chance, count, counted, day, featureValue, percent, words } from "../format.js";
 import { shopperPicker } from "../picker.js";
-import { card, empty, field, form, heading, meter, region, select, table, toast, untrained } from "../widgets.js";
+import {
+  card,
+  empty,
+  field,
+  form,
+  heading,
+  meter,
+  region,
+  select,
+  table,
+  toast,
+  untrained,
+} from "../widgets.js";
 
 const PAGE = 8;
 
-export const shopperLink = (id, model) => `#/shoppers?${new URLSearchParams({ id, ...(model && { model: model.model }) })}`;
+export const shopperLink = (id, model) =>
+  `#/shoppers?${new URLSearchParams({ id, ...(model && { model: model.model }) })}`;
 
 /** The propensity models of stored history that are active, and the one that the address names. */
 export function propensityModels(models, query) {
@@ -18,19 +31,29 @@ export function propensityModels(models, query) {
 }
 
 export const unscored = () =>
-  untrained("No propensity yet", "It needs an active shoppers model, trained on orders with shopper ids and dates.");
+  untrained(
+    "No propensity yet",
+    "It needs an active shoppers model, trained on orders with shopper ids and dates.",
+  );
 
 export function shoppersView(models, query) {
   const [all, model] = propensityModels(models, query);
-  const top = heading("Shoppers", "Who is likely to buy soon, and why.", all.length > 1 && modelChoice(all, model));
+  const top = heading(
+    "Shoppers",
+    "Who is likely to buy soon, and why.",
+    all.length > 1 && modelChoice(all, model),
+  );
   const search = shopperPicker("Find a shopper", (id) => (location.hash = shopperLink(id, model)));
-  const everyone = card("Shoppers", search, pages(model));
+  const everyone = card("All shoppers", search, pages(model));
   if (!model) return [top, unscored(), everyone];
   return [top, el("div.split.reversed", everyone, campaign(model, models)), segments(model.active.metrics)];
 }
 
 function modelChoice(all, chosen) {
-  const choice = select("model", all.map(({ model, active }) => [model, `${model} (${active.metrics.horizon_days} days)`]));
+  const choice = select(
+    "model",
+    all.map(({ model, active }) => [model, `${model} (${active.metrics.horizon_days} days)`]),
+  );
   choice.value = chosen.model;
   choice.addEventListener("change", () => (location.hash = `#/shoppers?model=${choice.value}`));
   return field("Model", choice);
@@ -38,7 +61,8 @@ function modelChoice(all, chosen) {
 
 function pages(model) {
   let offset = 0;
-  const turner = (label, step) => el("button", { type: "button", onclick: () => ((offset += step), page.reload()) }, label);
+  const turner = (label, step) =>
+    el("button", { type: "button", onclick: () => ((offset += step), page.reload()) }, label);
   const [back, on] = [turner("Previous", -PAGE), turner("Next", PAGE)];
   const page = region(async () => {
     const { shoppers } = await ask("shoppers", { query: { offset, limit: PAGE + 1 } });
@@ -77,21 +101,48 @@ function campaign({ model, active }, models) {
       save,
       field("Shoppers", select("deciles", [[10, "All"], ...tenths])),
       field("Segment", select("cluster", [["", "Any"], ...clusters])),
-      recommends && field("Next items for each", select("recommend", [[0, "None"], [3, "3"], [5, "5"], [10, "10"]])),
+      recommends &&
+        field(
+          "Next items for each",
+          select("recommend", [
+            [0, "None"],
+            [3, "3"],
+            [5, "5"],
+            [10, "10"],
+          ]),
+        ),
     ),
   );
 }
 
 function segments({ segments, horizon_days }) {
-  const rows = segments.map(({ cluster, size, share, purchase_rate, description }) => [
-    el("strong", `Segment ${cluster}`),
-    `${count(size)} (${percent(share)})`,
-    el("div.gauge", meter(purchase_rate ?? 0), percent(purchase_rate)),
-    el("td.prose", words(description)),
-  ]);
-  return card(
-    "Segments",
-    el("p.muted", "Groups of like shoppers, as training found them. Figures in brackets are the segment's against everyone's."),
-    table(["Segment", "Shoppers", `Bought in ${horizon_days} days`, "What sets it apart"], rows),
-  );
+  const segment = ({ cluster, size, share, purchase_rate, features }) =>
+    el(
+      "article.card",
+      el(
+        "div.row.spread",
+        el("h3", `Segment ${cluster}`),
+        el("span.muted", `${counted(size, "shopper")} · ${percent(share)}`),
+      ),
+      el(
+        "div.gauge",
+        meter(purchase_rate ?? 0),
+        `${percent(purchase_rate)} bought within ${horizon_days} days`,
+      ),
+      traits(features),
+    );
+  return [
+    el("div", el("h2", "Segments"), el("p.muted", "Groups of like shoppers, as training found them.")),
+    el("div.segments", segments.map(segment)),
+  ];
+}
+
+export function traits(features) {
+  if (!features.length) return el("p.muted", "Nothing sets it apart.");
+  const row = ({ feature, value, overall }) => [
+    el("td.prose", words(feature)),
+    featureValue(value),
+    featureValue(overall),
+  ];
+  return table(["What sets it apart", "Here", "All"], features.map(row));
 }

@@ -13,17 +13,26 @@ const SIZE_EDGES = [1, 2, 3, 4, 6, 9, 13, 20, 30, 50, 100];
 const SHARE = { title: "Share of baskets", unit: "percent" };
 
 export function syntheticView(models) {
-  const top = heading("Synthetic baskets", "Baskets like your shop's that belong to nobody, for simulations and tests.");
+  const top = heading(
+    "Synthetic baskets",
+    "Baskets like your shop's that belong to nobody, for simulations and tests.",
+  );
   if (!models.some(({ model, active }) => model === "baskets" && active)) {
     return [top, untrained("No generator yet", "It needs an active baskets model, trained on your orders.")];
   }
   const required = new Map();
   const chips = el("ul.chips.place", { "aria-label": "Required items" });
-  const result = el("div.stack", el("div.card", empty("Nothing generated yet", "Generate some baskets to compare them with real ones.")));
+  const result = el(
+    "div.stack",
+    el("div.card", empty("Nothing generated yet", "Generate some baskets to compare them with real ones.")),
+  );
 
   function showRequired() {
     const remove = (item) => () => (required.delete(item), showRequired());
-    fill(chips, [...required.values()].map((entry) => chip(itemName(entry), remove(entry.item))));
+    fill(
+      chips,
+      [...required.values()].map((entry) => chip(itemName(entry), remove(entry.item))),
+    );
   }
 
   async function generate(values) {
@@ -39,8 +48,20 @@ export function syntheticView(models) {
   const controls = form(
     "Generate",
     generate,
-    field("Baskets", el("input", { name: "count", type: "number", min: 1, max: 10_000, value: 2000, required: true })),
-    field("Seed", el("input", { name: "seed", type: "number", min: 0, max: Number.MAX_SAFE_INTEGER, placeholder: "Random" })),
+    field(
+      "Baskets",
+      el("input", { name: "count", type: "number", min: 1, max: 10_000, value: 2000, required: true }),
+    ),
+    field(
+      "Seed",
+      el("input", {
+        name: "seed",
+        type: "number",
+        min: 0,
+        max: Number.MAX_SAFE_INTEGER,
+        placeholder: "Random",
+      }),
+    ),
     itemPicker("Containing (optional)", (entry) => (required.set(entry.item, entry), showRequired())),
   );
   return [top, el("div.card", controls, chips), result];
@@ -55,23 +76,42 @@ async function compared(wish, baskets, real) {
     await download(`synthetic-${wish.seed}.csv`, "synthetic-baskets/csv", { json: wish });
     toast(`Downloaded ${count(wish.count)} baskets.`);
   };
-  const list = shown.map((basket) => el("li", el("ul.chips", basket.map((item) => el("li.chip.plain", el("span", names.get(item)))))));
+  const list = shown.map((basket) =>
+    el(
+      "li",
+      el(
+        "ul.chips",
+        basket.map((item) => el("li.chip.plain", el("span", names.get(item)))),
+      ),
+    ),
+  );
   return [
-    tiles({ Generated: count(baskets.length), "Mean size": meanSize(sizes), "Real mean size": meanSize(real.sizes), Seed: wish.seed }),
+    tiles({
+      "Generated baskets": count(baskets.length),
+      "Their mean size": meanSize(sizes),
+      "Real purchases": count(real.baskets),
+      "Real mean size": meanSize(real.sizes),
+    }),
     real.baskets
       ? el("div.panels", sizeChart(sizes, real), itemChart(baskets, real))
-      : el("p.notice.warning", "No real purchase that was sampled holds all of these items, so there is nothing to compare."),
+      : el(
+          "p.notice.warning",
+          "No real purchase that was sampled holds all of these items, so there is nothing to compare.",
+        ),
     el(
       "section.card",
       el("div.row.spread", el("h2", "The first baskets"), action("Download CSV", place, save)),
+      el("p.muted", `Seed ${wish.seed} gives the same ones again.`),
       place,
       el("ol.baskets", list),
     ),
   ];
 }
 
-const total = (sizes, weigh = () => 1) => sizes.reduce((sum, { size, baskets }) => sum + baskets * weigh(size), 0);
-const meanSize = (sizes) => (sizes.length ? (total(sizes, (size) => size) / total(sizes)).toFixed(1) : "unknown");
+const total = (sizes, weigh = () => 1) =>
+  sizes.reduce((sum, { size, baskets }) => sum + baskets * weigh(size), 0);
+const meanSize = (sizes) =>
+  sizes.length ? (total(sizes, (size) => size) / total(sizes)).toFixed(1) : "unknown";
 
 function paired(title, note, spec, real, generated) {
   const series = [
@@ -83,11 +123,21 @@ function paired(title, note, spec, real, generated) {
 
 function sizeChart(sizes, real) {
   const largest = Math.max(...sizes.map(({ size }) => size), real.sizes.at(-1).size);
-  const bins = SIZE_EDGES.map((low, at) => [low, (SIZE_EDGES[at + 1] ?? Infinity) - 1]).filter(([low]) => low <= largest);
-  const labels = bins.map(([low, high]) => (high === Infinity ? `${low}+` : low === high ? `${low}` : `${low}–${high}`));
-  const shares = (of) => bins.map(([low, high]) => total(of, (size) => low <= size && size <= high) / total(of));
-  const note = `Items in a basket, beside ${count(real.baskets)} real purchases.`;
-  return paired("Basket sizes", note, { labels }, shares(real.sizes), shares(sizes));
+  const bins = SIZE_EDGES.map((low, at) => [low, (SIZE_EDGES[at + 1] ?? Infinity) - 1]).filter(
+    ([low]) => low <= largest,
+  );
+  const labels = bins.map(([low, high]) =>
+    high === Infinity ? `${low}+` : low === high ? `${low}` : `${low}–${high}`,
+  );
+  const shares = (of) =>
+    bins.map(([low, high]) => total(of, (size) => low <= size && size <= high) / total(of));
+  return paired(
+    "Basket sizes",
+    "How many items a basket holds.",
+    { labels },
+    shares(real.sizes),
+    shares(sizes),
+  );
 }
 
 function itemChart(baskets, real) {

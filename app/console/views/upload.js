@@ -3,114 +3,125 @@
 import { Problem, ask } from "../api.js";
 import { el, fill } from "../dom.js";
 import { count, counted, day, words } from "../format.js";
-import { action, card, check, disclosure, failure, field, form, region, select, sentences, table, tiles } from "../widgets.js";
+import { action, card, disclosure, failure, region, sentences, table, tiles } from "../widgets.js";
+import { optionsForm, suggestColumns } from "./options.js";
 import { order } from "./shopper.js";
 
 const LARGEST_MIB = 256;
-const ROLES = "transaction_id shopper_id time store till item name category quantity price line_total status".split(" ");
 const FATES = { new: "new", unchanged: "already stored", replaced: "replaced", erased: "left out as erased" };
 
 export function upload(stored) {
   const input = el("input.unseen", { type: "file", onchange: () => choose(input.files[0]) });
   const prompt = el("strong", "Choose a file, or drop it here");
-  const dropping = { ondragover: (event) => event.preventDefault(), ondrop: (event) => (event.preventDefault(), choose(event.dataTransfer.files[0])) };
-  const zone = el("label.drop", dropping, input, prompt, el("small", `CSV, Excel, Parquet or JSON Lines, plain or zipped, up to ${LARGEST_MIB} MiB`));
+  const dropping = {
+    ondragover: (event) => event.preventDefault(),
+    ondrop: (event) => (event.preventDefault(), choose(event.dataTransfer.files[0])),
+  };
+  const zone = el(
+    "label.drop",
+    dropping,
+    input,
+    prompt,
+    el("small", `CSV, Excel, Parquet or JSON Lines, plain or zipped, up to ${LARGEST_MIB} MiB`),
+  );
   const work = el("div.stack.place");
 
   function choose(file) {
     if (!file) return;
     fill(prompt, file.name);
     input.value = ""; // so that the same file can be chosen again once it is mended
-    const tooLarge = new Problem(413, `The file is over ${LARGEST_MIB} MiB. Zip it, or run \`pannier import\` on the server.`);
+    const tooLarge = new Problem(
+      413,
+      `The file is over ${LARGEST_MIB} MiB. Zip it, or run \`pannier import\` on the server.`,
+    );
     fill(work, file.size > LARGEST_MIB * 2 ** 20 ? failure(tooLarge) : reading(file, finish));
   }
 
   function finish(result) {
-    const fates = Object.entries(FATES).filter(([fate]) => fate === "new" || result.stored[fate].transactions);
+    const fates = Object.entries(FATES).filter(
+      ([fate]) => fate === "new" || result.stored[fate].transactions,
+    );
     const told = fates.map(([fate, text]) => `${count(result.stored[fate].transactions)} ${text}`).join(", ");
     fill(prompt, "Choose another file, or drop it here");
-    fill(work, el("p.notice", { role: "status", tabindex: -1 }, `Imported ${result.file}. Transactions: ${told}.`)).firstChild.focus();
+    fill(
+      work,
+      el("p.notice", { role: "status", tabindex: -1 }, `Imported ${result.file}. Transactions: ${told}.`),
+    ).firstChild.focus();
     stored();
   }
 
-  const lead = "An export as your shop saves it, with a row for each item of each order. You see how it was read before anything is stored.";
+  const lead =
+    "An export as your shop saves it, with a row for each item of each order. You see how it was read before anything is stored.";
   return card("Upload orders", el("p.muted", lead), zone, work);
 }
 
 function reading(file, finish) {
   let options = {};
-  const send = (query) => ask("imports", { body: file, query: { name: file.name, ...query } });
+  const offer = el("div.stack.place");
   const controls = optionsForm((values) => ((options = values), preview.reload()));
   const adjust = disclosure("Change how it is read", controls);
-  const preview = region(async () => {
-    const used = options;
-    const read = await send({ ...used, dry_run: true }).catch((error) => {
-      adjust.open ||= error.status === 422;
+  const send = (query) =>
+    ask("imports", { body: file, query: { name: file.name, ...query } }).catch((error) => {
+      adjust.open ||= [409, 422].includes(error.status);
       throw error;
     });
-    for (const role of ROLES) controls.elements[`column-${role}`].placeholder = read.columns[role] ?? "";
+  const preview = region(async () => {
+    const used = options;
+    fill(offer, el("p.muted", { role: "status" }, "Reading the file…"));
+    const read = await send({ ...used, dry_run: true }).finally(() => fill(offer));
     const place = el("div.place");
-    const store = async () => {
-      const result = await send(used).catch((error) => {
-        adjust.open ||= error.status === 409;
-        throw error;
-      });
-      finish(result);
-    };
-    return [account(read), place, el("div.row", action(`Import ${counted(read.transactions, "transaction")}`, place, store, "primary"))];
+    const store = async () => finish(await send(used));
+    suggestColumns(controls, read.columns);
+    fill(
+      offer,
+      place,
+      el("div.row", action(`Import ${counted(read.transactions, "transaction")}`, place, store, "primary")),
+    );
+    return account(read);
   });
-  return [preview, adjust];
+  // Only what has been previewed can be imported.
+  controls.addEventListener("input", () =>
+    fill(offer, el("p.muted", "Read the file again to import it with these options.")),
+  );
+  return [preview, offer, adjust];
 }
 
 function account(read) {
-  const aside = Object.entries(read.set_aside).map(([why, rows]) => `${counted(rows, "row")} set aside: ${why}.`);
+  const aside = Object.entries(read.set_aside).map(
+    ([why, rows]) => `${counted(rows, "row")} set aside: ${why}.`,
+  );
   const span = read.first_time ? [`From ${day(read.first_time)} to ${day(read.last_time)}.`] : [];
   const returns = `${counted(read.cancelled, "cancelled transaction")}, and ${counted(read.return_lines, "returned line")}.`;
-  const columns = Object.entries(read.columns).map(([role, header]) => [words(role), el("td.prose", el("code", header))]);
+  const columns = Object.entries(read.columns).map(([role, header]) => [
+    words(role),
+    el("td.prose", el("code", header)),
+  ]);
   const faults = read.rejects.map(({ line, because }) => `Line ${line}: ${because}`);
   return [
-    tiles({ Rows: count(read.rows), Transactions: count(read.transactions), Shoppers: count(read.shoppers), Items: count(read.items) }),
+    tiles({
+      Rows: count(read.rows),
+      Transactions: count(read.transactions),
+      Shoppers: count(read.shoppers),
+      Items: count(read.items),
+    }),
     sentences([...span, returns, ...aside, ...read.notes]),
-    read.rejected > 0 && el("div.notice.warning", `${counted(read.rejected, "row")} will be left out. The first:`, sentences(faults)),
+    read.rejected > 0 &&
+      el(
+        "div.notice.warning",
+        `${counted(read.rejected, "row")} will be left out. The first:`,
+        sentences(faults),
+      ),
     el(
       "div.panels.top",
       el("div.stack", el("h3", "How it was read"), table(["As", "From the column"], columns)),
-      el("div.stack", el("h3", "The first orders"), el("div.orders", read.sample.map((first) => order(first, (item) => item)))),
+      el(
+        "div.stack",
+        el("h3", "The first orders"),
+        el(
+          "div.orders",
+          read.sample.map((first) => order(first, (item) => item)),
+        ),
+      ),
     ),
   ];
-}
-
-/** Refusals name the options of `pannier import`, so each control names its own. */
-function optionsForm(reread) {
-  const text = (name) => el("input", { name, autocomplete: "off", spellcheck: "false" });
-  const choice = (name, choices) => select(name, [["", "As found"], ...Object.entries(choices)]);
-  const submit = (values) => {
-    const entries = Object.entries(values);
-    const told = entries.filter(([name, header]) => name.startsWith("column-") && header.trim());
-    const column = told.map(([name, header]) => `${name.slice("column-".length)}=${header.trim() === "-" ? "" : header}`);
-    return reread({ ...Object.fromEntries(entries.filter(([name]) => !name.startsWith("column-"))), column });
-  };
-  const group = (title, ...fields) => el("fieldset", el("legend", title), el("div.grid", fields));
-  return form(
-    "Read again",
-    submit,
-    group("Columns (--column): a header, several joined by +, or - for none", ROLES.map((role) => field(words(role), text(`column-${role}`)))),
-    group(
-      "The file",
-      field("Dates", choice("date_order", { day: "Day first", month: "Month first", year: "Year first" }), "--day-first, --month-first"),
-      field("Layout", choice("layout", { lines: "A row per item", baskets: "A row per basket" }), "--layout"),
-      field("Decimal mark", choice("decimal", { point: "Point", comma: "Comma" }), "--decimal"),
-      field("Separator", text("separator"), "--separator"),
-      field("Encoding", text("encoding"), "--encoding"),
-      field("Worksheet", text("sheet"), "--sheet"),
-    ),
-    el(
-      "fieldset",
-      el("legend", "Exceptions"),
-      check("Leave out transactions that have a bad row (--rejects)", "skip_bad_rows"),
-      check("Let a stored id take another day, store or shopper (--replace)", "replace"),
-      check("Keep ids such as 17.0 or guest as they stand (--verbatim-ids)", "verbatim_ids"),
-      check("Let generated baskets join real transactions (--allow-synthetic)", "allow_synthetic"),
-    ),
-  );
 }

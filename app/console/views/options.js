@@ -1,0 +1,57 @@
+// What a user can say about a file that does not speak for itself.
+
+import { el } from "../dom.js";
+import { words } from "../format.js";
+import { check, field, form, select } from "../widgets.js";
+
+const ROLES =
+  "transaction_id shopper_id time store till item name category quantity price line_total status".split(" ");
+
+/** Refusals name the options of `pannier import`, so each control names its own. */
+export function optionsForm(reread) {
+  const text = (name) => el("input", { name, autocomplete: "off", spellcheck: "false" });
+  const choice = (name, choices) => select(name, [["", "As found"], ...Object.entries(choices)]);
+  const submit = (values) => {
+    const entries = Object.entries(values);
+    const told = entries.filter(([name, header]) => name.startsWith("column-") && header.trim());
+    const column = told.map(
+      ([name, header]) => `${name.slice("column-".length)}=${header.trim() === "-" ? "" : header}`,
+    );
+    return reread({ ...Object.fromEntries(entries.filter(([name]) => !name.startsWith("column-"))), column });
+  };
+  const group = (title, ...fields) => el("fieldset", el("legend", title), el("div.grid", fields));
+  return form(
+    "Read again",
+    submit,
+    group(
+      "Columns (--column): a header, several joined by +, or - for none",
+      ROLES.map((role) => field(words(role), text(`column-${role}`))),
+    ),
+    group(
+      "The file",
+      field(
+        "Dates",
+        choice("date_order", { day: "Day first", month: "Month first", year: "Year first" }),
+        "--day-first",
+      ),
+      field("Layout", choice("layout", { lines: "A row per item", baskets: "A row per basket" }), "--layout"),
+      field("Decimal mark", choice("decimal", { point: "Point", comma: "Comma" }), "--decimal"),
+      field("Separator", text("separator"), "--separator"),
+      field("Encoding", text("encoding"), "--encoding"),
+      field("Worksheet", text("sheet"), "--sheet"),
+    ),
+    el(
+      "fieldset",
+      el("legend", "Exceptions"),
+      check("Leave out transactions that have a bad row (--rejects)", "skip_bad_rows"),
+      check("Let a stored id take another day, store or shopper (--replace)", "replace"),
+      check("Keep ids such as 17.0 or guest as they stand (--verbatim-ids)", "verbatim_ids"),
+      check("Let generated baskets join real transactions (--allow-synthetic)", "allow_synthetic"),
+    ),
+  );
+}
+
+/** Shows in each empty column field what was found for it. */
+export function suggestColumns(controls, columns) {
+  for (const role of ROLES) controls.elements[`column-${role}`].placeholder = columns[role] ?? "";
+}
