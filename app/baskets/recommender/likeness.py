@@ -36,6 +36,7 @@ def most_alike(vectors: sp.csr_array, asking: Ints, offered: Ints, count: int) -
     for start in range(0, len(asking), _BLOCK):
         block = slice(start, start + _BLOCK)
         found = vectors[asking[block]] @ holders
+        found.sort_indices()  # so that the better seller wins a tie
         starts, places = found.indptr.astype(np.int64), found.indices.astype(np.int32)
         keys = np.empty(len(offered), np.int64)
         _best_of_rows(starts, places, found.data, keys, nearest[block], cosines[block])

@@ -53,7 +53,9 @@ class Head(nn.Module):
         """Signals are [rows, all] or [rows, the anonymous ones]. None may pass what training saw."""
         width = signals.shape[1]
         logarithms = torch.minimum(signals, self.ceiling[:width]).add_(self.floor[:width]).log_()
-        inputs = logarithms.sub_(self.centre[:width]).mul_(self.scale[:width])
-        hidden = functional.linear(inputs, self.first.weight[:, :width], self.first.bias).relu_()
+        # Standardising the weights in place of the rows saves two passes over the candidates.
+        weight = self.first.weight[:, :width] * self.scale[:width]
+        bias = torch.addmv(self.first.bias, weight, self.centre[:width], alpha=-1)
+        hidden = functional.linear(logarithms, weight, bias).relu_()
         correction: Tensor = self.last(self.second(hidden).relu_())[:, 0]
         return correction + signals[:, PRIOR].log()

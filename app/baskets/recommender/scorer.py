@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import torch
 
 from app.artifacts.bundle import Bundle
@@ -11,7 +10,6 @@ from app.baskets.recommender.loops import sort_keys
 from app.baskets.recommender.network import Head
 from app.baskets.recommender.reader import SignalReader, visits_of
 from app.baskets.recommender.reasons import reasons
-from app.baskets.recommender.signals import AT_CART
 from app.baskets.shelf import Shelf
 from app.ledger import Histories
 
@@ -41,7 +39,7 @@ class DefaultRecommender:
     def _chunks(self, queries: Sequence[Query], group: list[int]) -> Iterator[list[int]]:
         start = rows = 0
         for end, position in enumerate(group, 1):
-            rows += self._reader.wanted(queries[position])
+            rows += self._reader.wanted(queries[position].k)
             if rows >= _ROWS or end == len(group):
                 yield group[start:end]
                 start, rows = end, 0
@@ -50,9 +48,9 @@ class DefaultRecommender:
         found = self._reader.read(queries, histories, now)
         chances = self._head(torch.from_numpy(found.signals)).sigmoid_().numpy()
         keys, bounds = -sort_keys(chances, found.items), found.bounds.tolist()
-        cart_sizes = found.bag_sizes[:: 2 if histories else 1].tolist()
-        for query, start, end, cart_size in zip(queries, bounds, bounds[1:], cart_sizes, strict=False):
+        used = (found.cart_sizes > 0).tolist()
+        for query, start, end, used_cart in zip(queries, bounds, bounds[1:], used, strict=False):
             best = keys[start:end].argsort()[: query.k] + start
             items = found.items[best]
-            because = reasons(self._reader.evidence, query, histories, items) if query.explain else None
-            yield Ranking(items, chances[best], cart_size > 0, histories is not None, because)
+            because = reasons(self._reader, query, histories, items) if query.explain else None
+            yield Ranking(items, chances[best], used_cart, histories is not None, because)

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class RecommenderConfig:
-    neighbours: int = 200
+    neighbours: int = 160
     """Links kept per item."""
-    ridge: float = 50.0
+    ridge: float = 30.0
     """The penalty of the EASE solve, in baskets."""
     candidates: int = 100
     """A request scores this many items, and two more for each that it asks for."""
     width: int = 128
     """Of the auto-encoder."""
-    epochs: float = 12.0
+    epochs: float = 16.0
     """The auto-encoder's passes over the baskets."""
+    most_steps: int = 1_200
+    """Its passes end early at this many batches of 512 baskets."""
     head_width: int = 64
     head_carts: int = 40_000
     """The most carts that the head learns from."""
@@ -26,6 +28,7 @@ class RecommenderConfig:
             "candidates": (1, 5_000),
             "width": (2, 2_048),
             "epochs": (0.01, 1_000),
+            "most_steps": (1, 1_000_000),
             "head_width": (2, 1_024),
             "head_carts": (100, 1_000_000),
         }

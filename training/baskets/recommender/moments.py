@@ -8,9 +8,8 @@ import numpy as np
 from app import limits
 from app.arrays import Ints, offsets
 from app.baskets.query import Query
+from app.baskets.recommender.reader import NOTHING
 from app.ledger import Histories, Ledger
-
-NOTHING = np.empty(0, np.int32)
 
 
 class Moment(NamedTuple):

@@ -1,80 +1,124 @@
 """What each item's own sales say about it."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
+import scipy.sparse as sp
 
 from app.arrays import Floats
-from app.baskets.recommender.signals import TRAITS
-from app.ledger import Ledger
+from app.ledger import Ledger, Sales
 
 UNDATED_DAYS = 120
 LONGEST_PAUSE = 7.0
 _SHRINK = 20
+_SPELL_DAYS = 3
 
 
-def trading_days(ledger: Ledger) -> Floats:
-    """A clock for fading old sales. Undated ones are spread over the days before the first dated one.
+@dataclass(frozen=True)
+class Past:
+    """A shop's purchases up to some point, oldest first."""
 
-    A long pause counts as a short one, or a lone order after an old export would fade all the rest.
-    """
-    undated = int(np.isinf(ledger.day).sum())
-    dated = ledger.day[undated:]
-    steps = np.minimum(np.diff(dated, prepend=dated[:1]), LONGEST_PAUSE)
-    return np.concatenate([np.linspace(-UNDATED_DAYS, 0, undated, endpoint=False), np.cumsum(steps)])
+    ledger: Ledger
+    days: Floats  # per purchase, on a clock made for fading old sales
+    prices: Floats  # in step with ledger.items
+    item_count: int
+
+    @classmethod
+    def of(cls, sales: Sales) -> Self:
+        """Undated purchases are spread over the days before the first dated one.
+
+        A long pause counts as a short one, or a lone order after an old export would fade all the rest.
+        """
+        ledger = sales.ledger.purchases()
+        undated = int(np.isinf(ledger.day).sum())
+        dated = ledger.day[undated:]
+        steps = np.minimum(np.diff(dated, prepend=dated[:1]), LONGEST_PAUSE)
+        days = np.concatenate([np.linspace(-UNDATED_DAYS, 0, undated, endpoint=False), np.cumsum(steps)])
+        return cls(ledger, days, sales.prices, len(sales.items))
+
+    def __len__(self) -> int:
+        return len(self.days)
+
+    def before(self, cut: int) -> Self:
+        ledger = self.ledger.take(np.arange(cut))
+        return type(self)(ledger, self.days[:cut], self.prices[: len(ledger.items)], self.item_count)
+
+    @property
+    def ages(self) -> Floats:
+        return np.asarray(self.days[-1] - self.days)
+
+    def fading(self, half_life: float) -> Floats:
+        # The cap keeps products of weights clear of denormal numbers, which are slow.
+        return np.asarray(0.5 ** np.minimum(self.ages / half_life, 30))
+
+    def per_line(self, weights: Floats) -> Floats:
+        return np.repeat(weights, self.ledger.sizes)
+
+    def per_item(self, line_weights: Floats | None = None) -> Floats:
+        return np.bincount(self.ledger.items, line_weights, self.item_count).astype(float)
 
 
-def fading(ages: Floats, half_life: float) -> Floats:
-    # The cap keeps products of weights clear of denormal numbers, which are slow.
-    return np.asarray(0.5 ** np.minimum(ages / half_life, 30))
-
-
-def item_traits(past: Ledger, ages: Floats, prices: Floats, item_count: int) -> Floats:
-    """[items, TRAITS], all zero for an item that has not sold. `prices` is in step with `past.items`."""
-    sizes = past.sizes
-    line_ages, line_sizes = np.repeat(ages, sizes), np.repeat(sizes, sizes)
-
-    def total(weights: Floats | None = None) -> Floats:
-        return np.bincount(past.items, weights, item_count).astype(float)
-
-    sold = total()
+def trends(past: Past) -> dict[str, Floats]:
+    """How each item has sold and been priced over time."""
+    sizes, sold = past.ledger.sizes, past.per_item()
     traits = {"rate": sold / len(past)}
-    longer = traits["rate"]
-    for half_life in (30, 7, 2):
+    slower = traits["rate"]
+    for half_life in (30, 7, 2, 0.6):
         # Each rate leans on the slower one, which matters when a shop has few orders a day.
-        weights = fading(ages, half_life)
-        longer = (total(np.repeat(weights, sizes)) + _SHRINK * longer) / (weights.sum() + _SHRINK)
-        traits[f"rate_{half_life}"] = longer
-    traits["appeal"] = (traits["rate"] + traits["rate_30"] + traits["rate_7"] + traits["rate_2"]) / 4
-    weights = fading(ages, 14)
-    traits["small_rate"] = total(np.repeat(weights / sizes, sizes)) / weights.sum()
-    traits["basket_size"] = (sold + 2) / (total(1 / line_sizes) + 2 / sizes.mean())
+        weights = past.fading(half_life)
+        slower = (past.per_item(past.per_line(weights)) + _SHRINK * slower) / (weights.sum() + _SHRINK)
+        traits[f"rate_{half_life}"] = slower
+    weights = past.fading(14)
+    traits["small_rate"] = past.per_item(past.per_line(weights / sizes)) / weights.sum()
+    traits["basket_size"] = (sold + 2) / (past.per_item(past.per_line(1 / sizes)) + 2 / sizes.mean())
 
-    oldest, newest = np.zeros(item_count), np.full(item_count, 60.0)
-    np.maximum.at(oldest, past.items, line_ages)
-    np.minimum.at(newest, past.items, line_ages)
+    ages = past.per_line(past.ages)
+    oldest, newest = np.zeros(past.item_count), np.full(past.item_count, 60.0)
+    np.maximum.at(oldest, past.ledger.items, ages)
+    np.minimum.at(newest, past.ledger.items, ages)
     traits["age"], traits["idle"] = 1 + np.minimum(oldest, 45), 0.1 + newest
-
-    priced = prices > 0
-    logs = np.log(np.where(priced, prices, 1), dtype=float)
-    usual = logs[priced].mean() if priced.any() else 0
-    level = (total(logs) + 1e-3 * usual) / (total(priced * 1.0) + 1e-3)
-    lately = priced * fading(line_ages, 2)
-    traits["price"] = np.exp(level - usual)
-    traits["markdown"] = np.exp(level - (total(logs * lately) + 0.1 * level) / (total(lately) + 0.1))
-    traits["repurchase"], traits["gap"] = _repurchases(past, line_ages, item_count)
-    return (np.column_stack([traits[name] for name in TRAITS]) * (sold > 0)[:, None]).astype(np.float32)
+    return traits | _spells(past, sold) | _prices(past)
 
 
-def _repurchases(past: Ledger, line_ages: Floats, item_count: int) -> tuple[Floats, Floats]:
+def _spells(past: Past, sold: Floats) -> dict[str, Floats]:
+    """An item's rate in the spells when it sells most, and in an ordinary one. Promotions part the two."""
+    spells = (past.ages // _SPELL_DAYS).astype(np.int32)
+    shape = (past.item_count, spells[0] + 1)
+    lines = (past.ledger.items, np.repeat(spells, past.ledger.sizes))
+    table = sp.csr_array((np.ones(len(lines[0])), lines), shape).tocoo()
+    counts, baskets = table.data, np.bincount(spells)[table.col]
+    peak = np.bincount(table.row, counts * (counts - 1) / (baskets + _SHRINK), past.item_count)
+    steady = np.bincount(table.row, np.sqrt(counts * baskets), past.item_count)
+    return {"peak": peak / np.maximum(sold, 1) + sold / len(past), "steady": (steady / len(past)) ** 2}
+
+
+def _prices(past: Past) -> dict[str, Floats]:
+    """The usual price against the shop's, and the usual against the recent one. All one without prices."""
+    priced = past.prices > 0
+    logs = np.log(np.where(priced, past.prices, 1), dtype=float)
+    typical = logs[priced].mean() if priced.any() else 0
+    usual = (past.per_item(logs) + 1e-3 * typical) / (past.per_item(priced * 1.0) + 1e-3)
+    traits = {"price": np.exp(usual - typical)}
+    for name, half_life in (("markdown", 2), ("markdown_today", 0.5)):
+        lately = priced * past.per_line(past.fading(half_life))
+        recent = (past.per_item(logs * lately) + 0.1 * usual) / (past.per_item(lately) + 0.1)
+        traits[name] = np.exp(usual - recent)
+    return {name: values.clip(1e-4, 1e4) for name, values in traits.items()}
+
+
+def repurchases(past: Past) -> dict[str, Floats]:
     """How often an item's buyer buys it again, against the shop's usual, and after how many days."""
-    shoppers = np.repeat(past.shopper, past.sizes)
+    ledger, count, days = past.ledger, past.item_count, past.per_line(past.days)
+    shoppers = np.repeat(ledger.shopper, ledger.sizes)
     known = np.flatnonzero(shoppers >= 0)
-    pairs = shoppers[known].astype(np.int64) * item_count + past.items[known]
+    pairs = shoppers[known].astype(np.int64) * count + ledger.items[known]
     order = np.argsort(pairs, kind="stable")
     again = np.flatnonzero(np.diff(pairs[order]) == 0)
     earlier, later = known[order[again]], known[order[again + 1]]
-    gaps = line_ages[earlier] - line_ages[later]
-    repeats = np.bincount(past.items[later], minlength=item_count)
-    expected = np.bincount(past.items[known], minlength=item_count) * len(again) / max(len(known), 1)
+    gaps = days[later] - days[earlier]
+    repeats = np.bincount(ledger.items[later], minlength=count)
+    expected = np.bincount(ledger.items[known], minlength=count) * len(again) / max(len(known), 1)
     usual_gap = (gaps.sum() + 30) / (len(gaps) + 1)
-    gap = (np.bincount(past.items[later], gaps, item_count) + 3 * usual_gap) / (repeats + 3)
-    return (repeats + 2) / (expected + 2), gap
+    gap = (np.bincount(ledger.items[later], gaps, count) + 3 * usual_gap) / (repeats + 3)
+    return {"repurchase": (repeats + 2) / (expected + 2), "gap": gap}
