@@ -1,11 +1,11 @@
-"""From a path to its sources: unpacked, within limits, and told apart by content rather than by name."""
+"""From a path to its rows: unpacked, within limits, and told apart by content rather than by name."""
 
 import gzip
 import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -17,7 +17,9 @@ import polars as pl
 from app.errors import BadInput
 from app.intake.delimited import Delimited, find_encoding, open_text
 from app.intake.framed import read_json, read_parquet, read_workbook
+from app.intake.headers import Score
 from app.intake.options import FileOptions
+from app.intake.sheet import Sheet
 from app.intake.source import Source
 
 FILE_BYTES = 4_000_000_000
@@ -40,12 +42,15 @@ _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, fastexcel
 
 
 @contextmanager
-def open_sources(path: Path, options: FileOptions) -> Iterator[Sequence[Source]]:
-    """One source, or one per worksheet. `-` is standard input. Refusals in the block get the file's name."""
+def open_sheet(
+    path: Path, options: FileOptions, score: Score | None, merit: Callable[[Sheet], int]
+) -> Iterator[Sheet]:
+    """Of a workbook, the sheet of most `merit`. `-` is standard input. Refusals get the file's name."""
     name = "Standard input" if str(path) == "-" else str(path)
     try:
         with TemporaryDirectory(prefix="pannier-") as folder:
-            yield _sources(_unpacked(path, Path(folder)), options)
+            sources = _sources(_unpacked(path, Path(folder)), options)
+            yield _choose([Sheet(source, options, score) for source in sources], merit)
     except BadInput as error:
         raise BadInput(f"{name}: {error}") from error
     except (*_DAMAGE, RecursionError, UnicodeError, pl.exceptions.ComputeError) as error:
@@ -53,6 +58,20 @@ def open_sources(path: Path, options: FileOptions) -> Iterator[Sequence[Source]]
         raise BadInput(f"{name} is damaged or cut off ({cause}). Export it again.") from error
     except OSError as error:
         raise BadInput(f"Cannot read {name}: {error.strerror or error}. Check the path.") from error
+
+
+def _choose(sheets: list[Sheet], merit: Callable[[Sheet], int]) -> Sheet:
+    filled = [sheet for sheet in sheets if sheet.sample] or [sheet for sheet in sheets if sheet.head]
+    if not filled:
+        raise BadInput("It is empty.")
+    most = max(map(merit, filled))
+    best = [sheet for sheet in filled if merit(sheet) == most]
+    names = [sheet.source.name for sheet in best]
+    if len(best) > 1:
+        raise BadInput(f"Several sheets hold data. Give --sheet one of {names}.")
+    if len(sheets) > 1:
+        best[0].notes.append(f"Of {len(sheets)} sheets, {names[0]!r} was read. --sheet picks another.")
+    return best[0]
 
 
 def _unpacked(path: Path, folder: Path) -> Path:

@@ -14,7 +14,7 @@ import polars as pl
 from app.errors import BadInput
 from app.intake.delimited import lines_of, open_text
 from app.intake.ids import VERBATIM_KEY
-from app.intake.source import BLOCK_ROWS, Record
+from app.intake.source import BLOCK_ROWS, COLUMNS, Record
 from app.intake.vocabulary import LISTS, count_known, key
 
 DOCUMENT_BYTES = 200_000_000
@@ -43,6 +43,8 @@ class Framed:
         frames, rest = [pl.DataFrame(schema={_LINE: pl.UInt32})], iter(rows)
         while block := list(islice(rest, BLOCK_ROWS)):
             names = dict.fromkeys(chain.from_iterable(cells for _, cells in block))
+            if len(names) > COLUMNS:
+                raise BadInput(f"It has over {COLUMNS:,} different keys. List the items as values instead.")
             texts = [pl.Series(name, [cells.get(name) for _, cells in block], pl.String) for name in names]
             lines = pl.Series(_LINE, [line for line, _ in block], pl.UInt32)
             frames.append(pl.DataFrame([lines, *(text.cast(pl.Categorical) for text in texts)]))

@@ -9,11 +9,10 @@ import polars as pl
 from app.errors import BadInput
 from app.intake.cells import is_one_of
 from app.intake.fields import read_amounts, read_id, read_text
-from app.intake.files import open_sources
+from app.intake.files import open_sheet
 from app.intake.grouping import drop_totals
 from app.intake.options import FileOptions
-from app.intake.roles import describe, find_roles, header_score, missing_role, places_of
-from app.intake.sheet import Sheet, choose_sheet
+from app.intake.roles import describe, find_roles, header_score, missing_role, note_unread, places_of
 from app.intake.vocabulary import ITEM_HEADERS, NO, NO_VALUE, YES, count_known
 
 
@@ -28,14 +27,15 @@ class ItemList:
 
 
 def read_items(path: Path, options: FileOptions) -> ItemList:
-    with open_sources(path, options) as sources:
-        sheets = [Sheet(source, options, header_score(options)) for source in sources]
-        sheet = choose_sheet(sheets, lambda sheet: min(count_known(sheet.headers), 2))
+    with open_sheet(
+        path, options, header_score(options), lambda sheet: min(count_known(sheet.headers), 2)
+    ) as sheet:
         roles = find_roles(sheet, ITEM_HEADERS)
         if "item" not in roles:
             raise missing_role(sheet, "item")
         if len(roles) == 1:
             raise missing_role(sheet, "name", ", or likewise the category, price, available or recommendable")
+        note_unread(sheet, roles)
         sheet.load(places_of(roles))
         drop_totals(sheet, roles)
         fields = {"item": read_id(sheet, roles, "item", ZoneInfo("UTC"))}

@@ -7,14 +7,23 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
+from app import limits
 from app.errors import BadInput
 from app.intake import grouping
 from app.intake.baskets import spread_baskets
 from app.intake.fields import read_amounts, read_id, read_text, read_time, settle_prices
-from app.intake.files import open_sources
+from app.intake.files import open_sheet
 from app.intake.options import FileOptions
-from app.intake.roles import Roles, describe, find_order_roles, header_score, missing_role, places_of
-from app.intake.sheet import Sheet, choose_sheet
+from app.intake.roles import (
+    Roles,
+    describe,
+    find_order_roles,
+    header_score,
+    missing_role,
+    note_unread,
+    places_of,
+)
+from app.intake.sheet import Sheet
 from app.intake.statuses import apply_statuses, drop_browsing
 from app.intake.vocabulary import ORDER_HEADERS, bare_key
 from app.lines import LINES
@@ -86,9 +95,7 @@ def read_orders(
     progress: Progress = silent,
 ) -> Orders:
     """Refuses a file with a bad row, unless `rejects` names a file for the transactions that have one."""
-    with open_sources(path, options) as sources:
-        sheets = [Sheet(source, options, header_score(options)) for source in sources]
-        sheet = choose_sheet(sheets, _merit)
+    with open_sheet(path, options, header_score(options), _merit) as sheet:
         roles = find_order_roles(sheet)
         if (spread := spread_baskets(sheet, roles)) is not sheet:
             sheet, roles = spread, find_order_roles(spread)
@@ -99,6 +106,7 @@ def read_orders(
         sheet.load(places_of(roles), progress, roles.get("time", []))
         progress("Checking values", 0, 0)
         columns = describe(sheet, roles)
+        note_unread(sheet, roles)
         _read_fields(sheet, roles, timezone)
         if "transaction_id" not in roles:
             columns = {
@@ -108,6 +116,8 @@ def read_orders(
         grouping.gather(sheet, roles, timezone)
         rejected = _reject(sheet, rejects)
         grouping.drop_overlap(sheet)
+        items = _catalogue(sheet.rows, roles)
+        sheet.rows = sheet.rows.drop("line", "fault", "part", "till", "name", "category")
         apply_statuses(sheet, roles.get("status", []))
         sheet.set_aside(pl.col("item").is_null(), "no item")
         settle_prices(sheet, roles)
@@ -115,7 +125,6 @@ def read_orders(
             raise BadInput(f"It has no rows to import: {dict(+sheet.aside) | {'rejected': rejected}}.")
     if "time" in roles and (undated := sheet.rows["time"].null_count()):
         sheet.notes.append(f"Rows with no time count as old: {undated:,}.")
-    items = _catalogue(sheet.rows, roles)
     sheet.rows = sheet.rows.select("entry", *LINES)
     if not sheet.rows["entry"].is_sorted():
         order = sheet.rows.select(pl.arg_sort_by("entry", maintain_order=True)).to_series()
@@ -142,7 +151,7 @@ def _read_fields(sheet: Sheet, roles: Roles, timezone: ZoneInfo) -> None:
         unnumbered = item.is_null() & name.is_not_null()
         if unnumbered.any():
             sheet.notes.append(f"Rows with no item id go by the item's name: {unnumbered.sum():,}.")
-            item = item.fill_null(name.cat.slice(0, 256).cast(pl.Categorical))
+            item = item.fill_null(name.cat.slice(0, limits.ID_LENGTH).cast(pl.Categorical))
     sheet.rows = sheet.rows.with_columns(item=item, name=name)
     # A row without an item may still carry the shopper and time of the rows below it.
     idle = pl.col("item").is_null() & _FAULT.is_null()
@@ -198,7 +207,9 @@ def _catalogue(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame | None:
     """Each item's commonest name and category, since odd lines carry remarks such as "damaged"."""
     items = None
     for field in (field for field in ("name", "category") if field in roles):
-        pairs = rows.lazy().drop_nulls(field).group_by("item", field).agg(pl.len(), pl.col("row").max())
+        pairs = (
+            rows.lazy().drop_nulls(["item", field]).group_by("item", field).agg(pl.len(), pl.col("row").max())
+        )
         best = (
             pairs.sort("len", "row")
             .unique("item", keep="last")

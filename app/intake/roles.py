@@ -1,17 +1,20 @@
 """Which column holds what: as the user says, and otherwise by its usual names."""
 
+import re
 import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from app.errors import BadInput
+from app.intake.headers import Score, distinct_names
 from app.intake.options import FileOptions
-from app.intake.sheet import Sheet, distinct_names
+from app.intake.sheet import Sheet
 from app.intake.times import CLOCK
 from app.intake.vocabulary import (
     CONTEXT,
     EVENTS,
     LISTS,
     ORDER_HEADERS,
+    OTHER_DATES,
     UNCLEAR_MONEY,
     ZONE_HEADERS,
     bare_key,
@@ -23,10 +26,11 @@ Roles = dict[str, list[int]]
 """The places of the columns that make up each role."""
 Vocabulary = Mapping[str, Sequence[str]]
 
+_DATE = r"^(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d\d(\d\d)?|\d\d?[-.]\d\d?[-.](19|20)\d\d)($|[ t]\d)"
 _ONE_COLUMN = ("quantity", "price", "line_total", "available", "recommendable")
 
 
-def header_score(options: FileOptions) -> Callable[[list[str]], int]:
+def header_score(options: FileOptions) -> Score:
     """How much a row looks like the header. A lone known word among other cells may be a title's."""
     told = {key(part) for headers in options.columns.values() for part in (headers, *headers.split("+"))} - {
         ""
@@ -45,6 +49,14 @@ def column_option(role: str, *headers: str) -> str:
 
 def describe(sheet: Sheet, roles: Roles) -> dict[str, str]:
     return {role: "+".join(sheet.headers[place] for place in places) for role, places in roles.items()}
+
+
+def note_unread(sheet: Sheet, roles: Roles) -> None:
+    unread = [
+        header for place, header in enumerate(sheet.headers) if header and place not in places_of(roles)
+    ]
+    if unread:
+        sheet.notes.append(f"Not read: {', '.join(unread[:12])}{', ...' if unread[12:] else '.'}")
 
 
 def places_of(roles: Roles) -> list[int]:
@@ -104,22 +116,39 @@ def find_order_roles(sheet: Sheet) -> Roles:
         roles = {"transaction_id": [unused["id"]], **roles}
     if "name" in open_roles and "item" in roles and unused.get("name") == roles["item"][0] + 1:
         roles["name"] = [unused["name"]]
-    unclear = [
-        sheet.headers[place] for _, place in _ranked(sheet.headers, UNCLEAR_MONEY) if place in unused.values()
-    ]
-    if unclear and not {"price", "line_total"} & {*roles, *told}:
-        options = " or ".join(column_option(role, unclear[-1]) for role in ("price", "line_total"))
-        sheet.notes.append(
-            f"No prices were read: {unclear} may be of a unit, a line or an order. Add, say, {options}."
-        )
+    if "time" in open_roles:
+        dated = [
+            at
+            for word, at in unused.items()
+            if not re.search(OTHER_DATES, word) and _mostly(sheet, at, _DATE)
+        ]
+        roles |= {"time": _date_and_clock(sheet, dated)} if len(dated) == 1 else {}
+    if not {"price", "line_total"} & {*roles, *told}:
+        _mind_unclear_money(sheet, roles)
     return roles
 
 
 def missing_role(sheet: Sheet, role: str, cure: str = "") -> BadInput:
-    headers = [header[:40] for header in sheet.headers[:30]]
+    headers = [header[:60] for header in sheet.headers[:30]]
+    if len(headers) == 1:
+        cure += ". If it should have several columns, see --separator"
     return BadInput(
         f"No column among {headers} is known as the {role}. Name it with --column {role}=HEADER{cure}."
     )
+
+
+def _mind_unclear_money(sheet: Sheet, roles: Roles) -> None:
+    meanings = ("price", "line_total") if "quantity" in roles else ("price", "line_total", "quantity")
+    for _, place in _ranked(sheet.headers, UNCLEAR_MONEY):
+        if place in places_of(roles):
+            continue
+        header = sheet.headers[place]
+        options = " or ".join(column_option(role, header) for role in meanings)
+        if "quantity" not in roles and sheet.samples(place).str.contains(r"^\D*[-(\u2212].*\d").any():
+            raise BadInput(
+                f"Only {header!r} tells returns from sales. Add {options}, or --column price= to ignore it."
+            )
+        sheet.notes.append(f"{header!r} could mean several things and was not read. Add {options}.")
 
 
 def _ranked(headers: Sequence[str], words: Iterable[str]) -> list[tuple[tuple[int, bool], int]]:

@@ -4,23 +4,22 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from statistics import median_low
 from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from app.errors import BadInput
 from app.intake.cells import UNTIDY, Reader, by_value, matching, tidied
+from app.intake.headers import Score, distinct_names, filled, find_header
 from app.intake.ids import read_ids
 from app.intake.numbers import marks_shown, read_numbers
 from app.intake.options import FileOptions
-from app.intake.source import Record, Source
+from app.intake.source import COLUMNS, Source
 from app.intake.times import STEP, find_order, read_times
 from app.intake.vocabulary import TOTALS
 from app.progress import Progress, silent
 
 ROWS = 50_000_000
-COLUMNS = 5_000
 TOTAL = rf"(?i)^(?:{TOTALS}) ?:?$"
 _REMARK = r"(?i)^(#\s|```|\(\d+ rows?|end\b)|: |^\S+ \S+ \S+"
 _UNIT = re.compile(r"[-%$€£]|[(\[]\D+[)\]]|kg|pcs|days|years|EUR|USD|GBP")
@@ -29,11 +28,10 @@ _UNIT = re.compile(r"[-%$€£]|[(\[]\D+[)\]]|kg|pcs|days|years|EUR|USD|GBP")
 class Sheet:
     """`rows` has the loaded columns, named by their places, beside `row`, `line`, `part` and `fault`."""
 
-    def __init__(self, source: Source, options: FileOptions, score: Callable[[list[str]], int] | None = None):
-        """The header is the row that `score` likes best, or else the first that is as full as the data."""
+    def __init__(self, source: Source, options: FileOptions, score: Score | None = None):
         self.source, self.options = source, options
-        self.head = [record for record in islice(source.records(), 1000) if _filled(record)]
-        self._header = self.head[0] if source.keyed and self.head else _find_header(self.head, score)
+        self.head = [record for record in islice(source.records(), 1000) if filled(record)]
+        self._header = self.head[0] if source.keyed and self.head else find_header(self.head, score)
         self.header_line = self._header[0]
         self.headers = [" ".join(cell.replace("\0", "").split()) for cell in self._header[1]]
         self.sample = [cells for line, cells in self.head if line > self._header[0]]
@@ -163,7 +161,10 @@ class Sheet:
 
     def ids(self, place: int, role: str) -> pl.Series:
         verbatim = self.options.verbatim_ids or self.source.verbatim
-        return self.read([place], lambda texts: read_ids(texts, role, verbatim))
+        # A typed file with Pannier's own header has nulls for guests, and may number its shoppers from 0.
+        zero = "'0" if self.source.keyed and self.headers[place] == "shopper_id" and not verbatim else "0"
+        marked = pl.first().replace("0", zero)
+        return self.read([place], lambda texts: read_ids(texts.select(marked), role, verbatim))
 
     def times(
         self, places: Sequence[int], timezone: ZoneInfo, check: Reader = pl.DataFrame.clone
@@ -201,52 +202,3 @@ class Sheet:
             done += block.height
             cells = rows.select(pl.col(*places, "line", "fault").cast(pl.String).replace("", None))
             yield cells.rename(dict(zip(cells.columns, names, strict=True)))
-
-
-def distinct_names(headers: Sequence[str]) -> list[str]:
-    seen: Counter[str] = Counter()
-    names = []
-    for place, header in enumerate(headers):
-        seen[header] += 1
-        names.append(
-            f"column {place + 1}"
-            if not header
-            else header
-            if seen[header] == 1
-            else f"{header} ({seen[header]})"
-        )
-    return names
-
-
-def choose_sheet(sheets: Sequence[Sheet], merit: Callable[[Sheet], int]) -> Sheet:
-    """The one worksheet of most merit among those with rows."""
-    filled = [sheet for sheet in sheets if sheet.sample] or [sheet for sheet in sheets if sheet.head]
-    if not filled:
-        raise BadInput("It is empty.")
-    most = max(map(merit, filled))
-    best = [sheet for sheet in filled if merit(sheet) == most]
-    if len(best) > 1:
-        raise BadInput(
-            f"Several sheets hold data. Give --sheet one of {[sheet.source.name for sheet in best]}."
-        )
-    if len(sheets) > 1:
-        best[0].notes.append(
-            f"Of {len(sheets)} sheets, {best[0].source.name!r} was read. --sheet picks another."
-        )
-    return best[0]
-
-
-def _filled(record: Record) -> int:
-    return sum(bool(cell.strip()) for cell in record[1])
-
-
-def _find_header(head: list[Record], score: Callable[[list[str]], int] | None) -> Record:
-    if not head:
-        return 0, []
-    if score is not None:
-        best = max(head[:50], key=lambda record: score(record[1]))
-        if score(best[1]):
-            return best
-    usual = median_low(_filled(record) for record in head[len(head) // 2 :])
-    # A data frame's index has no name, so its header is one cell short.
-    return next(row for row in head if _filled(row) + (_filled(row) > 1 and not row[1][0].strip()) >= usual)

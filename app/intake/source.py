@@ -8,6 +8,8 @@ import polars as pl
 Record = tuple[int, list[str]]
 """Where a row begins in the file, and its cells."""
 
+COLUMNS = 5_000
+"""The most that a file may have."""
 BLOCK_ROWS = 50_000
 
 

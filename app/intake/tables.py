@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from app.errors import BadInput
 from app.intake.cells import Reader, by_value, is_one_of, matching
-from app.intake.files import open_sources
+from app.intake.files import open_sheet
+from app.intake.headers import distinct_names
 from app.intake.ids import unshielded
 from app.intake.options import FileOptions
 from app.intake.roles import find_roles
-from app.intake.sheet import TOTAL, Sheet, choose_sheet, distinct_names
+from app.intake.sheet import TOTAL, Sheet
 from app.intake.times import as_iso, find_order, read_times
 from app.intake.vocabulary import MISSING, NO_VALUE, ORDER_HEADERS, bare_key
 
@@ -25,10 +26,7 @@ _MOSTLY = 0.9
 
 def read_table(path: Path, options: FileOptions) -> dict[str, NDArray[Any]]:
     """Each column as float64 with NaN for missing, or as objects that are text or None."""
-    with open_sources(path, options) as sources:
-        sheet = choose_sheet(
-            [Sheet(source, options) for source in sources], lambda sheet: len(sheet.headers) > 1
-        )
+    with open_sheet(path, options, None, lambda sheet: len(sheet.headers) > 1) as sheet:
         places = range(len(sheet.headers))
         sheet.load(places)
         if not sheet.source.keyed:
@@ -49,9 +47,7 @@ def read_table(path: Path, options: FileOptions) -> dict[str, NDArray[Any]]:
 
 def read_shopper_ids(path: Path, options: FileOptions) -> list[str]:
     """The distinct shoppers of a table, or of a bare list with one on each line."""
-    with open_sources(path, options) as sources:
-        sheets = [Sheet(source, options, _names_shoppers) for source in sources]
-        sheet = choose_sheet(sheets, lambda sheet: _names_shoppers(sheet.headers))
+    with open_sheet(path, options, _names_shoppers, lambda sheet: _names_shoppers(sheet.headers)) as sheet:
         places = find_roles(sheet, _SHOPPER_HEADERS).get("shopper_id")
         if places is None:
             if len(sheet.headers) > 1:

@@ -125,7 +125,7 @@ def as_iso(times: pl.Expr, timezone: ZoneInfo) -> pl.Expr:
 
 def _from_number(text: pl.Series) -> pl.Series:
     """Respell a spreadsheet's day numbers, and seconds, milliseconds or microseconds since 1970."""
-    counted = text.str.contains(r"^([2-6]\d{4}|9\d{8}|1\d{9}|1\d{12}|1\d{15}|\d{8})([.,]\d+)?$")
+    counted = text.str.contains(r"^([2-6]\d{4}|\d{9}|1\d{9}|1\d{12}|1\d{15}|\d{8})([.,]\d+)?$")
     if not counted.any():
         return text
     number = pl.first().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)

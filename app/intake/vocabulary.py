@@ -71,7 +71,7 @@ ORDER_HEADERS = {
         sku code, stock code, {_numbered("product, item, article, prod, variant")}, artikelnummer, artikelnr,
         artnr, upc, ean, gtin, barcode, plu, asin, isbn, listing id, {_LOOSE_ITEMS}"""
     ),
-    "name": _keys(f"{_NAMES}, {_LOOSE_ITEMS}, description, title"),
+    "name": _keys(f"{_NAMES}, {_LOOSE_ITEMS}, description, item desc, product desc, title"),
     "category": _keys(
         """category, product category, item category, category name, product category name, product type,
         category code, department, product group, product line, product subclass, aisle, categories,
@@ -87,7 +87,7 @@ ORDER_HEADERS = {
     "price": _keys(
         """unit price, price per unit, price each, price per item, item unit price, product unit price,
         lineitem price, item cost, item price, product price, price, einzelpreis, stuckpreis, preis,
-        prix unitaire, prix, precio unitario, precio, prezzo unitario, prezzo, preco, prijs"""
+        prix unitaire, prix, precio unitario, precio, prezzo unitario, prezzo, preco, prijs, rate"""
     ),
     "line_total": _keys(
         """line total, line amount, line value, lineitem total, line item amount, line subtotal, item total,
@@ -130,6 +130,10 @@ LISTS = _keys(
 )
 """Headers of a whole basket."""
 ZONE_HEADERS = _keys("time zone, tz")
+OTHER_DATES = (
+    r"ship|deliver|fulfil|due|birth|dob|updat|modif|expir|cancel|refund|return|sign|join|regist|since"
+)
+"""Dates under a header that holds one of these are not the sale's."""
 
 _KNOWN = {word for table in (ORDER_HEADERS, ITEM_HEADERS) for words in table.values() for word in words}
 _KNOWN |= {*LISTS, *UNCLEAR_MONEY}
@@ -152,9 +156,9 @@ YES = r"true|t|yes|y|1(\.0)?|x|ja|oui|si|sí|wahr|vrai|in[ _]?stock|available"
 NO = r"false|f|no|n|0(\.0)?|nein|non|falsch|faux|out[ _]?of[ _]?stock|sold out|unavailable"
 
 STATUSES = {
-    "sale": r"partial|\bnot\b|\bno\b|request",
+    "sale": r"partial|request|\b(no|not|non|un) ?(cancel|void|refund|return)",
     "cancelled": r"cancel|fail|declin|denied|reject|abort|abandon|expired|trash|delet|draft|fraud"
-    r"|storniert|fehlgeschlagen|annul|anulad",
+    r"|unavailable|storniert|fehlgeschlagen|annul|anulad",
     "voided": r"\bvoid|storno",
     "refunded": r"refunded|returned|erstattet|rembours",
     "return": r"refund|\breturns?\b|retour|credit note|gutschrift",

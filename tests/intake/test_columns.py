@@ -10,9 +10,9 @@ Lineitem sku,Billing Name,Cancelled at,Receipt Number,Id
 """
 SQUARE = """\
 Date,Time,Time Zone,Category,Item,Qty,Price Point Name,SKU,Gross Sales,Discounts,Net Sales,Transaction ID,\
-Payment ID,Event Type,Location,Customer ID,Customer Name,Count
-2026-07-18,12:30:00,Eastern Time (US & Canada),Coffee,Latte,2.0,Regular,,$10.00,-$1.00,$9.00,A,P,Payment,Pier,C1,Al,2
-2026-07-19,12:30:00,London,Coffee,Latte,-1.0,Regular,,-$4.50,$0.00,-$4.50,B,Q,Refund,Quay,,,-1
+Event Type,Location,Customer ID,Customer Name
+2026-07-18,12:30:00,Eastern Time (US & Canada),Bar,Latte,2.0,Regular,,$10.00,-$1.00,$9.00,A,Payment,Pier,C1,
+2026-07-19,12:30:00,London,Coffee,Latte,-1.0,Regular,,-$4.50,$0.00,-$4.50,B,Refund,Quay,,
 """
 
 
@@ -36,16 +36,22 @@ def test_square(files):
 @pytest.mark.parametrize(
     "marked",
     [
-        "Order Number:transaction_id, Order Status:status, Customer User ID:shopper_id, Email (Billing), Item #, "
+        "Order Number:transaction_id, Order Status:status, Customer User ID:shopper_id, "
+        "Email (Billing), Item #, "
         "SKU:item, Item Name:name, Quantity (- Refund):quantity, Item Cost:price, Order Total Amount",
-        "order_id:transaction_id, user_id:shopper_id, order_number, product_id:item, add_to_cart_order, aisle:category",
+        "order_id:transaction_id, user_id:shopper_id, order_number, product_id:item, "
+        "add_to_cart_order, aisle:category",
         "household_key:shopper_id, BASKET_ID:transaction_id, DAY, PRODUCT_ID:item, QUANTITY:quantity, "
         "SALES_VALUE:line_total, STORE_ID:store, TRANS_TIME",
-        "order_id:transaction_id, order_item_id, product_id:item, customer_id, customer_unique_id:shopper_id, price:price",
-        "Transaction ID, Order ID:transaction_id, Buyer:shopper_id, Item Name:name, Listing ID:item, Item Total, Price:price",
+        "order_id:transaction_id, order_item_id, product_id:item, customer_id, "
+        "customer_unique_id:shopper_id, price:price",
+        "Transaction ID, Order ID:transaction_id, Buyer:shopper_id, Item Name:name, "
+        "Listing ID:item, Item Total, Price:price",
         "amazon-order-id:transaction_id, sku:item, asin, quantity:quantity, item-price:line_total",
-        "Row ID, Order ID:transaction_id, Customer Name, Customer ID:shopper_id, Product ID:item, Sales, Type",
-        "Bestellnummer:transaction_id, Kunde:shopper_id, Artikel:name, Art.-Nr.:item, Menge:quantity, Preis (€):price",
+        "Row ID, Order ID:transaction_id, Customer Name, Customer ID:shopper_id, Product ID:item, "
+        "Sales, Type",
+        "Bestellnummer:transaction_id, Kunde:shopper_id, Artikel:name, Art.-Nr.:item, "
+        "Menge:quantity, Preis (€):price",
     ],
     ids=["woocommerce", "instacart", "dunnhumby", "olist", "etsy", "amazon", "superstore", "german"],
 )
@@ -63,6 +69,11 @@ def test_line_numbers_are_not_items(files):
     ]
 
 
+def test_a_lone_column_of_dates_is_the_time_unless_its_header_says_otherwise(files):
+    orders = files.orders("Order,Ship Date,Placed,Item\n1,2026-03-14,2026-03-12,a\n")
+    assert (orders.columns["time"], orders.notes) == ("Placed", ["Not read: Ship Date."])
+
+
 def test_a_bare_id_groups_only_if_it_repeats(files):
     assert files.baskets("id,item\n1,a\n1,b\n") == [["a", "b"]]
     assert files.baskets("id,customer,date,item\n1,c,2026-01-01,a\n2,c,2026-01-01,b\n") == [["a", "b"]]
@@ -73,6 +84,7 @@ def test_unit_price_or_line_total_is_never_guessed(files):
     unclear = files.orders("order,item,qty,Amount" + rows)
     assert unclear.lines["price"].count() == 0
     assert "--column line_total=Amount" in unclear.notes[0]
+    assert "tells returns from sales" in files.refusal("order,item,Amount\n1,a,2\n2,a,-2\n")
     assert "--column line_total=Price" in files.refusal("order,item,qty,Price" + rows)
     assert files.lines("order,item,qty,Price" + rows, "price", columns={"line_total": "price"}) == [
         2,

@@ -2,6 +2,7 @@ import gzip
 import io
 import zipfile
 from datetime import date, datetime, time
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -48,9 +49,11 @@ def parquet(**columns):
         CLEAN.replace("è", "e\u0300"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         "# From the till, on Monday\n\n" + CLEAN + "\n,,\nTotal,,4\n(3 rows)\n",
+        Path(__file__).with_name("orders.xls").read_bytes(),
         gzip.compress(CLEAN.encode(), mtime=0),
         zipped({"a/orders.csv": CLEAN, "__MACOSX/a/._orders.csv": "x", "README.txt": "x"}),
-        '{"order_id": 1, "items": [{"item": "Crème", "quantity": 2}, "tea"]}\n\n{"order_id": "2", "items": ["jam"]}',
+        '{"order_id": 1, "items": [{"item": "Crème", "quantity": 2}, "tea"]}\n\n'
+        '{"order_id": "2", "items": ["jam"]}',
         '{"orders": [\n{"id": 1, "line_items": [{"id": 8, "sku": "Crème"}, {"id": 9, "sku": "tea"}]},\n'
         '{"id": 2, "line_items": [{"id": 10, "sku": "jam"}]}]}',
         '["Crème", "tea"]\n["jam"]\n',
@@ -117,6 +120,11 @@ def test_typed_parquet(files):
         ("17850", "2026-07-01 10:00:00.250", "007", 1.234),
         (None, None, "7", 0.1),
     ]
+
+
+def test_shopper_zero_of_a_typed_file_is_real_under_panniers_own_header(files):
+    for header, shopper in [("shopper_id", "0"), ("customer_id", None)]:
+        assert files.lines(parquet(order=[1], item=["a"], **{header: [0]}), "shopper_id") == [shopper]
 
 
 def test_stray_quotation_marks_are_text(files):

@@ -79,7 +79,7 @@ def test_pasted_exports_count_an_order_once_but_a_page_break_loses_nothing(files
 
 def test_order_statuses(files):
     live = ["Completed", "wc-processing", "partially_refunded", "on-hold", "Not cancelled", ""]
-    dead = ["CANCELED", "wc-failed", "Voided", "refunded", "checkout-draft", "Storniert"]
+    dead = ["CANCELED", "wc-failed", "Voided", "refunded", "checkout-draft", "Cancelled - no stock"]
     rows = "".join(f"{number},a,{status}\n" for number, status in enumerate(live + dead))
     assert files.lines("order,item,status\n" + rows, "cancelled") == [False] * 6 + [True] * 6
 
