@@ -15,9 +15,8 @@ class PropensityConfig:
     """Networks in the ensemble. Each leaves out one fold of the rows, which tells when to stop."""
     width: int = 64
     depth: int = 2
-    table_pieces: int = 32
-    """The range of a table's number is cut into at most this many ramps."""
-    history_pieces: int = 12
+    pieces: int = 12
+    """A number's range is cut at this many quantiles, or fewer on small data."""
     clusters: int | None = None
     """None chooses the count on validation rows."""
     shared_units: float = 0.75
@@ -29,15 +28,17 @@ class PropensityConfig:
     """Weight decay for a shop of up to 3,000 shoppers. Beyond that it falls in proportion."""
     batch_size: int = 256
     """Up to twice this on large data."""
-    max_steps: int = 2_000
+    table_steps: int = 3_000
+    """Training stops here, if the left-out folds have not stopped it before."""
+    history_steps: int = 500
     max_rows: int = 200_000
     """More examples than this are sampled down."""
 
     def __post_init__(self) -> None:
         _within(self, members=(2, 64), width=(16, 1_024), depth=(1, 6), clusters=(1, 16))
         _within(self, shared_units=(0, 0.9), learning_rate=(1e-6, 0.05), table_sparsity=(0, 1_000))
-        _within(self, table_pieces=(2, 256), history_pieces=(2, 256), history_decay=(0, 10))
-        _within(self, batch_size=(8, 65_536), max_steps=(1, 10**7), max_rows=(1_000, 10**8))
+        _within(self, pieces=(2, 256), history_steps=(1, 10**7), history_decay=(0, 10))
+        _within(self, batch_size=(8, 65_536), table_steps=(1, 10**7), max_rows=(1_000, 10**8))
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from sklearn.tree import DecisionTreeClassifier
 
 from app.arrays import Bools, Floats, Ints, offsets
 from app.propensity.encoding import MISSING, Knots, Ramps
@@ -12,6 +13,9 @@ from training.propensity.examples import Examples
 
 _NO_END = 1e6
 _CELLS = 30_000_000
+_BREAKS = 24
+_BREAK_ROWS = 50
+_BREAK_DEVIANCE = 14  # a column of noise gives a split this good about once in a hundred
 
 
 @dataclass(frozen=True)
@@ -34,14 +38,19 @@ class Encoded:
         return min(most, _CELLS // len(self.ramps.column))
 
 
-def encode(examples: Examples, pieces: int) -> Encoded:
-    """With one piece a number stays linear and every input is standardised, as in a plain network."""
+def encode(examples: Examples, pieces: int, breaks: bool = False) -> Encoded:
+    """With one piece a number stays linear and every input is standardised, as in a plain network.
+
+    `breaks` adds knots wherever the label's rate clearly changes. The examples must be independent for that.
+    """
     cuts, gaps, levels, inputs = [], [], [], []
     for index, (column, values) in enumerate(zip(examples.columns, examples.rows.T, strict=True)):
         known = values[np.isfinite(values)]
         is_category = column.kind == "category"
         cuts.append(np.empty(0) if is_category else cut(known, pieces))
         levels.append(int(known.max(initial=0)) + 1 if is_category else 0)
+        if breaks and not is_category:
+            cuts[-1] = np.union1d(cuts[-1], _breaks(known, examples.labels[np.isfinite(values)]))
         gaps.append(bool(np.isnan(values).any()))
         inputs += [(index, piece, _NO_END) for piece in range(len(cuts[-1]) - 1)]
         inputs += [(index, code, code + 1.5) for code in range(levels[-1])]
@@ -77,6 +86,23 @@ def cut(values: Floats, pieces: int) -> Floats:
     if pieces > 1 and counts[0] > len(values) / pieces:
         chosen = np.append(chosen, 1)
     return distinct[np.unique(chosen)]
+
+
+def _breaks(values: Floats, labels: Bools) -> Floats:
+    """The values on both sides of each split that a decision tree finds in this column alone."""
+    if len(values) < 2 * _BREAK_ROWS:
+        return np.empty(0)
+    distinct, ranks = np.unique(values, return_inverse=True)
+    tree = DecisionTreeClassifier(
+        criterion="entropy",
+        max_leaf_nodes=_BREAKS + 1,
+        min_samples_leaf=_BREAK_ROWS,
+        min_impurity_decrease=_BREAK_DEVIANCE / (2 * np.log(2) * len(values)),
+        random_state=0,
+    )
+    splits = tree.fit(ranks[:, None], labels).tree_.threshold
+    below = splits[splits >= 0].astype(np.int64)
+    return np.append(distinct[below], distinct[below + 1])
 
 
 def typical(examples: Examples) -> Floats:

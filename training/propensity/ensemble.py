@@ -21,9 +21,11 @@ from training.propensity.relevance import relevance
 from training.run import Run
 
 _OUTCOMES_A_PIECE = 90
+_FEWEST_PIECES = 4
+_OUTCOMES_FOR_BREAKS = 2_000  # with fewer, knots that follow the label overfit
 _SMALL_SHOP = 3_000
 _JUDGED = 40_000  # examples that tell when to stop
-_PATIENCE = 100  # steps, or half as many again as the best result took
+_PATIENCE = 200  # steps, or half as many again as the best result took
 _AVERAGED = 5  # the served weights are a running mean over about the last fifth of the steps
 
 
@@ -39,16 +41,16 @@ def fit_ensembles(
     """A model for each kind of mask, alike in all else. Member m of each leaves out fold m."""
     # A shopper's snapshots are much alike, so the evidence is counted in groups.
     groups = len(np.unique(examples.groups))
-    pieces = max(4, examples.rarer * groups // len(examples) // _OUTCOMES_A_PIECE)
-    encoded = encode(
-        examples, min(pieces, config.history_pieces if examples.from_history else config.table_pieces)
-    )
+    pieces = max(_FEWEST_PIECES, examples.rarer * groups // len(examples) // _OUTCOMES_A_PIECE)
+    breaks = not examples.from_history and examples.rarer >= _OUTCOMES_FOR_BREAKS
+    encoded = encode(examples, min(pieces, config.pieces), breaks)
     size = min(config.members, max(groups, 2))
     folds = examples.folds(size, run.rng("folds"))
     strengths = relevance(encoded, examples, folds, size)
     centres = segments(encoded, examples, strengths.mean(0), config.clusters, run.rng("segments"))
 
     pace = _pace(examples, groups, config)
+    most = config.history_steps if examples.from_history else config.table_steps
     taught = np.tile(folds != np.arange(size)[:, None], (len(kinds), 1))
     scales = np.tile(_scales(encoded, strengths), (len(kinds), 1))
     with run.seeded("propensity"):
@@ -63,15 +65,15 @@ def fit_ensembles(
         )
         judged = sample(len(examples), _JUDGED, run.rng("judged"))
         best: dict[int, _Best] = {}
-        for step, average in _averages(descent.network, descent.steps(masks, pace, taught, scales), config):
-            run.progress(stage, step, config.max_steps)
+        for step, average in _averages(descent.network, descent.steps(masks, pace, taught, scales), most):
+            run.progress(stage, step, most)
             for kind, logits in enumerate(_out_of_fold(descent, average, folds, judged, size)):
                 loss = calibrate(logits, examples.labels[judged], examples.periods[judged]).loss
                 if kind not in best or loss < best[kind].loss:
                     best[kind] = _Best(loss, step, average.only(slice(kind * size, (kind + 1) * size)))
             if all(step - found.step >= max(_PATIENCE, found.step // 2) for found in best.values()):
                 break
-    run.progress(stage, config.max_steps, config.max_steps)
+    run.progress(stage, most, most)
     everyone = np.arange(len(examples))
     return [
         assemble(
@@ -100,9 +102,7 @@ def _scales(encoded: Encoded, strengths: Floats) -> Floats:
     return np.asarray(2 * strengths[:, column] / np.where(rising, np.sqrt(np.maximum(pieces / 4, 1)), 1))
 
 
-def _averages(
-    network: Network, steps: Iterator[int], config: PropensityConfig
-) -> Iterator[tuple[int, Network]]:
+def _averages(network: Network, steps: Iterator[int], most: int) -> Iterator[tuple[int, Network]]:
     """The running mean of the weights, at ever longer intervals."""
     average = copy.deepcopy(network).requires_grad_(False)
     pairs = list(zip(average.parameters(), network.parameters(), strict=True))
@@ -110,10 +110,10 @@ def _averages(
     for step in steps:
         for mean, weights in pairs:
             mean.lerp_(weights.detach(), min(1, _AVERAGED / step))
-        if step >= min(due, config.max_steps):
+        if step >= min(due, most):
             yield step, average
             due = step + max(5, step // 5)
-        if step == config.max_steps:
+        if step == most:
             return
 
 
