@@ -1,0 +1,1 @@
+"""Speed through the commands and routes that users call."""
