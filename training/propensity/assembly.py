@@ -2,12 +2,13 @@
 
 import copy
 
+import numpy as np
 import torch
 
 from app.arrays import Floats
 from app.propensity.model import Model, chunks
 from app.propensity.network import Centres, Network
-from training.propensity.calibration import calibrate
+from training.propensity.calibration import calibrate, next_intercept
 from training.propensity.encoding import Encoded, typical
 from training.propensity.examples import Examples
 
@@ -20,7 +21,10 @@ def assemble(
     examples: Examples, encoded: Encoded, centres: Centres, network: Network, logits: Floats
 ) -> Model:
     """The model is calibrated on `logits`, one per example."""
-    slope, intercept, _ = calibrate(logits, examples.labels, examples.periods)
+    slope, intercepts, _ = calibrate(logits, examples.labels, examples.periods)
+    intercept = float(intercepts[0])
+    if examples.lags is not None:
+        intercept = next_intercept(intercepts, examples.lags[np.unique(examples.periods)])
     return Model(
         examples.columns,
         typical(examples.take(examples.periods == examples.periods.min())),

@@ -1,4 +1,4 @@
-"""Make log odds hold: one slope for all periods, and the level of the newest."""
+"""Make log odds hold: one slope for all periods, and a level for each."""
 
 from typing import NamedTuple
 
@@ -10,11 +10,12 @@ from app.arrays import Bools, Floats, Ints
 
 _SLOPE_PRIOR = 4.0  # precision of the belief that the slope is 1
 _DRIFT_PRIOR = 10.0  # precision of the belief that a period's level is that of the next
+_TREND_HORIZONS = 4
 
 
 class Calibration(NamedTuple):
     slope: float
-    intercept: float  # of the newest period
+    intercepts: Floats  # of the periods that have examples, newest first
     loss: float  # the mean log loss that is left, with the priors' penalty
 
 
@@ -40,5 +41,18 @@ def calibrate(logits: Floats, labels: Bools, periods: Ints) -> Calibration:
     start[0] = 1
     bounds = np.array([(0.05, 3.0)] + [(-20, 20)] * (len(unit) - 1)) / unit[:, None]
     best = minimize(loss, start / unit, jac=True, method="L-BFGS-B", bounds=bounds, options={"gtol": 0.01})
-    slope, level = (best.x * unit)[:2]
-    return Calibration(float(slope), float(level - slope * centre), float(best.fun) / len(labels))
+    found = best.x * unit
+    return Calibration(float(found[0]), found[1:] - found[0] * centre, float(best.fun) / len(labels))
+
+
+def next_intercept(intercepts: Floats, lags: Floats) -> float:
+    """The newest intercept, moved on by one horizon as far as the last few changes agree with each other.
+
+    A steady rise or decline is carried forward. Seasons and single steps are not.
+    """
+    horizons = np.arange(min(int(lags[-1] - lags[0]), _TREND_HORIZONS) + 1)
+    changes = -np.diff(np.interp(lags[0] + horizons, lags, intercepts))
+    if len(changes) < 3:
+        return float(intercepts[0])
+    trend, doubt = changes.mean(), 2 * changes.var(ddof=1) / len(changes)
+    return float(intercepts[0] + trend * max(0, 1 - doubt / (trend**2 + 1e-12)))

@@ -71,10 +71,10 @@ def logistic_regression(examples: Examples, rows: Floats, rng: np.random.Generat
     inputs = ranks(encoded.inputs(chosen))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         fitted = LogisticRegression(max_iter=200).fit(inputs, seen.labels)
-    slope, intercept, _ = calibrate(fitted.decision_function(inputs), seen.labels, seen.periods)
+    slope, intercepts, _ = calibrate(fitted.decision_function(inputs), seen.labels, seen.periods)
     parts = np.array_split(rows, len(rows) // 2_000 + 1)
     logits = [fitted.decision_function(ranks(ramps(encoded.knots.places(part)).T.numpy())) for part in parts]
-    return np.asarray(expit(slope * np.concatenate(logits) + intercept))
+    return np.asarray(expit(slope * np.concatenate(logits) + intercepts[0]))
 
 
 def _deciles(chances: Floats) -> Ints:

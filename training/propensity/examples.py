@@ -19,10 +19,14 @@ class Examples:
     labels: Bools
     groups: Ints  # examples of one group, such as a shopper's, never lie on both sides of a split
     periods: Ints  # 0 for the newest snapshot and for all of a table; each has a purchase rate of its own
-    from_history: bool = False
+    lags: Floats | None = None  # per period, how many horizons it lies before the newest; None for a table
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def from_history(self) -> bool:
+        return self.lags is not None
 
     @property
     def rarer(self) -> int:

@@ -69,7 +69,8 @@ class Snapshots:
             )
         columns = [Column(name) for name in (*FEATURES, *self.traits.names)]
         rows, labels, groups, periods = (np.concatenate(part) for part in zip(*parts, strict=True))
-        examples = Examples(columns, rows, labels, groups, periods, from_history=True)
+        lags = (self.dates[0] - self.dates) / self.horizon_days
+        examples = Examples(columns, rows, labels, groups, periods, lags)
         self._check(examples)
         return examples
 
