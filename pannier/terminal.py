@@ -36,7 +36,8 @@ class Shop(NamedTuple):
 
 
 def say(text: str = "") -> None:
-    print(_printable(text), flush=True)
+    encoding = sys.stdout.encoding or "utf-8"
+    print(_printable(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def note(text: str) -> None:

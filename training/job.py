@@ -24,6 +24,7 @@ from training.propensity.shoppers import train_shoppers
 from training.propensity.tables import train_table
 from training.publishing import Outcome, Publisher
 from training.run import Run, Trained
+from training.team import ALONE, Team
 
 
 class Job:
@@ -34,11 +35,12 @@ class Job:
         plan: Plan,
         progress: Progress,
         lease: Lease | None = None,
+        team: Team = ALONE,
     ) -> None:
         self._database, self._plan = database, plan
         self._config = parse_config(plan.config)
         self._propensity = "paper_propensity" if plan.recipe == "paper" else "propensity"
-        self._run = Run(plan.seed, choose_device(plan.device), progress)
+        self._run = Run(plan.seed, choose_device(plan.device), progress, team)
         self._publisher = Publisher(database, artifacts, plan, self._run, lease)
 
     def from_store(self, timezone: ZoneInfo) -> Iterator[Outcome]:

@@ -72,6 +72,7 @@ class Publisher:
             "created": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
             "pannier": installed("pannier"),
             "device": self._run.device.type,
+            "processes": self._run.team.size,
             "train_seconds": round(time.monotonic() - start, 1),
             "seed": self._run.seed,
             "config": config,

@@ -11,6 +11,7 @@ import torch
 
 from app.artifacts.bundle import Bundle
 from app.progress import Progress, silent
+from training.team import ALONE, Team
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Run:
     seed: int = 0
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     progress: Progress = silent
+    team: Team = ALONE
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream of its own for each purpose, so that one stage's draws never shift another's."""

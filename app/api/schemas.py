@@ -111,6 +111,7 @@ class Version(Reply):
     created: str
     pannier: str = Field(description="The release that trained it.")
     device: str
+    processes: int
     train_seconds: float
     seed: int
     config: dict[str, Any]

@@ -17,24 +17,26 @@ _REPORT = "report.html"
 
 def write_folder(folder: Path, bundle: Bundle, manifest: dict[str, Any], report: str | None) -> None:
     _write_bundle(folder, bundle)
-    if report is not None:
-        (folder / _REPORT).write_bytes(report.encode())
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     files = {path.relative_to(folder).as_posix(): _checksum(path) for path in paths}
-    _write_json(folder / MANIFEST, {"format": FORMAT, **manifest, "files": files})
+    checksums: dict[str, Any] = {"files": files}
+    if report is not None:  # listed apart: a seed does not fix its bytes, and serving does not need it
+        (folder / _REPORT).write_bytes(report.encode())
+        checksums["report"] = _checksum(folder / _REPORT)
+    _write_json(folder / MANIFEST, {"format": FORMAT, **manifest, **checksums})
 
 
 def read_folder(folder: Path) -> tuple[Bundle, dict[str, Any]]:
-    """The bundle and its manifest, after checking every byte. Raises ValueError or OSError if unfit."""
+    """The bundle and its manifest, after checking their bytes. Raises ValueError or OSError if unfit."""
     manifest = _read_manifest(folder)
-    for name in manifest["files"]:
-        _verify(folder, name, manifest)
+    for name, checksum in manifest["files"].items():
+        _verify(folder, name, checksum)
     return _read_bundle(folder), manifest
 
 
 def read_report(folder: Path) -> bytes:
     """Checks only that one file. Raises as `read_folder` does."""
-    _verify(folder, _REPORT, _read_manifest(folder))
+    _verify(folder, _REPORT, _read_manifest(folder).get("report"))
     return (folder / _REPORT).read_bytes()
 
 
@@ -47,8 +49,8 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def _verify(folder: Path, name: str, manifest: dict[str, Any]) -> None:
-    if _checksum(folder / name) != manifest["files"].get(name):
+def _verify(folder: Path, name: str, checksum: str | None) -> None:
+    if _checksum(folder / name) != checksum:
         raise ValueError(f"{name} does not match its checksum")
 
 

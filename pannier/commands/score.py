@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.errors import BadInput, NotFound
-from pannier.commands.file_options import Encoding, Sheet
+from pannier.commands.file_options import Decimal, Encoding, Separator, Sheet
 from pannier.terminal import JsonFlag, note, open_shop, print_json, progress_bars, say
 
 if TYPE_CHECKING:
@@ -28,6 +28,8 @@ def score(
     ] = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
+    separator: Separator = None,
+    decimal: Decimal = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Write every shopper's propensity as a campaign list, or score the rows of a table."""
@@ -41,7 +43,7 @@ def score(
     from app.serving.registry import Registry
     from app.times import parse_time
 
-    options = FileOptions(encoding=encoding, sheet=sheet)
+    options = FileOptions(encoding=encoding, sheet=sheet, separator=separator, decimal=decimal)
     with open_shop(create=False) as shop, progress_bars() as progress:
         database = shop.database
         as_of_us = parse_time(as_of, shop.settings.timezone) if as_of else None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.errors import NotEnoughData
-from pannier.commands.file_options import Encoding, Sheet
+from pannier.commands.file_options import Decimal, Encoding, Separator, Sheet
 from pannier.commands.training_options import (
     Activate,
     ConfigFile,
@@ -49,11 +49,20 @@ def train(
     plan = make_plan(
         config, only=only, name=name, recipe=recipe, device=device, seed=seed, activate=activate, **span
     )
-    with open_shop(create=False) as shop, progress_bars() as progress:
-        progress("Starting", 0, 0)
-        from training.job import Job
+    from app.devices import choose_device
+    from training.job import Job
+    from training.run import Run
+    from training.team import assemble
 
-        report(Job(shop.database, shop.artifacts, plan, progress).from_store(shop.settings.timezone), as_json)
+    chosen = choose_device(device)
+    with assemble(chosen) as team:
+        if not team.leads:
+            for task in team.tasks():
+                task(Run(seed, chosen, team=team))
+            return
+        with open_shop(create=False) as shop, progress_bars() as progress:
+            job = Job(shop.database, shop.artifacts, plan, progress, team=team)
+            report(job.from_store(shop.settings.timezone), as_json)
 
 
 def train_table(
@@ -73,6 +82,8 @@ def train_table(
     ] = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
+    separator: Separator = None,
+    decimal: Decimal = None,
     recipe: Recipe = "default",
     device: Device = "auto",
     seed: Seed = 0,
@@ -85,7 +96,9 @@ def train_table(
     from app.intake.tables import read_table
 
     plan = make_plan(config, name=name, recipe=recipe, device=device, seed=seed, activate=activate)
-    columns = read_table(file, FileOptions(encoding=encoding, sheet=sheet))
+    columns = read_table(
+        file, FileOptions(encoding=encoding, sheet=sheet, separator=separator, decimal=decimal)
+    )
     with open_shop(create=True) as shop, progress_bars() as progress:
         progress("Starting", 0, 0)
         from training.job import Job

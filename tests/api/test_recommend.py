@@ -109,19 +109,17 @@ def test_an_ineligible_item_is_never_returned(http, field):
 
 
 def test_an_item_with_no_sales_works_through_its_name_and_category(http, simulated):
-    flour = simulated.catalogue.filter(item="flour").row(0, named=True)
-    ok(
-        http.patch(
-            "/items", json={"items": [flour | {"item": "new/flour", "name": f"Organic {flour['name']}"}]}
-        )
-    )
+    for old in simulated.catalogue.filter(pl.col("item").is_in(["flour", "toothpaste"])).to_dicts():
+        new = old | {"item": f"new/{old['item']}", "name": f"Organic {old['name']}"}
+        ok(http.patch("/items", json={"items": [new]}))
     answer = ok(http.post("/recommend", json={"items": ["new/flour"]}))
     assert (answer["unknown_items"], answer["basis"]) == ([], "basket")
-    assert (
-        recommended(http, ["new/flour"], candidates=["sugar"])["sugar"]
-        > recommended(http, candidates=["sugar"])["sugar"]
-    )
-    assert "new/flour" in recommended(http, ["sugar"], k=1000)
+
+    def chance(item, given):
+        return recommended(http, [given], candidates=[item])[item]
+
+    assert chance("baking-powder", "new/flour") > 1.3 * chance("baking-powder", "new/toothpaste")
+    assert chance("new/flour", "baking-powder") > chance("new/flour", "shampoo")
 
 
 def test_batched_and_concurrent_requests_get_the_answers_they_would_alone(http, simulated, regular):

@@ -1,12 +1,14 @@
 """The whole `baskets` model of either recipe: a recommender, a generator, and their vocabulary."""
 
+from functools import partial
+
 from app.artifacts.bundle import Bundle
 from app.catalogue import Catalogue
 from app.errors import NotEnoughData
 from app.ledger import Sales
 from training.baskets.generator.amounts import fit_amounts
 from training.baskets.generator.config import GeneratorConfig
-from training.baskets.generator.trainer import train_generator
+from training.baskets.generator.trainer import fit_network, train_generator
 from training.baskets.paper.config import PaperBasketsConfig
 from training.baskets.paper.trainer import train_paper
 from training.baskets.recommender.config import RecommenderConfig
@@ -20,6 +22,7 @@ def train_default_baskets(
     sales: Sales, catalogue: Catalogue, recommender: RecommenderConfig, generator: GeneratorConfig, run: Run
 ) -> Trained:
     _check(sales)
+    run.team.summon(partial(_assist, sales, catalogue, recommender, generator))
     parts = {
         "recommender": train_recommender(sales, catalogue, recommender, run),
         "generator": train_generator(sales, generator, run),
@@ -35,6 +38,13 @@ def train_paper_baskets(sales: Sales, config: PaperBasketsConfig, run: Run) -> T
     _check(sales)
     paper = train_paper(sales, config, run)
     return Trained(_bundle(sales, {"paper": paper.bundle}), paper.metrics, paper.summary)
+
+
+def _assist(
+    sales: Sales, catalogue: Catalogue, recommender: RecommenderConfig, generator: GeneratorConfig, run: Run
+) -> None:
+    """What the rest of a team does: the two auto-encoders' steps, in the leader's order."""
+    fit_network(sales, generator, run)
 
 
 def _bundle(sales: Sales, parts: dict[str, Bundle]) -> Bundle:

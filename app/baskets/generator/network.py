@@ -143,10 +143,10 @@ class BasketNetwork(nn.Module):
         logits.index_put_((nearest[asked], self.place_of[shown.items[asked]]), logits.new_tensor(_NEVER))
         return logits.index_select(0, pair_of)
 
-    def log_chances(
+    def forward(
         self, occasions: Occasions, shown: Lines, wanted: Lines, within: Tensor | None = None
     ) -> Tensor:
-        """[len(wanted)]: of each wanted item being the next draw of its row.
+        """[len(wanted)]: the log chance of each wanted item being the next draw of its row.
 
         `within` weighs each item's second level, which is not computed where the weight is zero.
         """

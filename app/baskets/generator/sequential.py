@@ -113,7 +113,7 @@ class SequentialGenerator:
         items = torch.as_tensor(required, dtype=torch.long, device=self._device).expand(len(table), count)
         for step in range(count):
             shown, wanted = _lines(items[:, :step]), _lines(items[:, step : step + 1])
-            log_weights += self._network.log_chances(occasions, shown, wanted).cpu().numpy()
+            log_weights += self._network(occasions, shown, wanted).cpu().numpy()
         return table, softmax(log_weights)
 
     @torch.inference_mode()

@@ -28,7 +28,6 @@ def occasion_table(purchases: Ledger) -> Ints:
 class Examples:
     def __init__(self, purchases: Ledger, calendar: Calendar, device: torch.device) -> None:
         self._occasions = calendar.occasions(occasion_table(purchases), device)
-        self.baskets, self.lines = len(purchases), len(purchases.items)
         self._starts = torch.as_tensor(purchases.starts, device=device)
         self._items = torch.as_tensor(purchases.items, device=device)
         # The network is told the size, so leaning on large baskets moves its effort and biases nothing.

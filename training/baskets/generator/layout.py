@@ -2,15 +2,58 @@
 
 import numpy as np
 import scipy.sparse as sp
+import torch
 from sklearn.utils.extmath import randomized_svd
 
 from app.arrays import Floats, Ints
-from app.ledger import Sales
+from app.baskets.generator.network import TRAITS, BasketNetwork, Shape
+from app.ledger import Ledger, Sales
+from training.baskets.generator.config import GeneratorConfig
+from training.run import Run
 
 _MOST_BASKETS = 300_000
 
 
-def item_vectors(baskets: sp.csr_array, width: int, rng: np.random.Generator) -> Floats:
+def starting_network(
+    sales: Sales, seen: Ledger, seasons: int, config: GeneratorConfig, run: Run
+) -> BasketNetwork:
+    """A network that already draws each item as often as it sells."""
+    baskets = seen.matrix(len(sales.items))
+    sold = baskets.sum(0) + 0.5
+    vectors = _item_vectors(baskets, config.embedding, run.rng("generator groups"))
+    best_sellers = min(config.best_sellers, len(sold))
+    members = torch.as_tensor(_token_members(sold, vectors, best_sellers))
+    layout = (
+        len(sold),
+        best_sellers,
+        len(members) - best_sellers,
+        members.shape[1],
+        len(sales.stores),
+        seasons,
+    )
+    shape = Shape(*layout, config.embedding, config.width, config.blocks, config.place_width)
+    network = BasketNetwork(shape)
+    filled = members >= 0
+    sales_by_place = torch.as_tensor(sold, dtype=torch.float32)[members]
+    with torch.no_grad():
+        network.members[:] = members
+        network.token_of[members[filled]], network.place_of[members[filled]] = filled.nonzero().unbind(1)
+        network.links[:] = torch.as_tensor(
+            _token_links(baskets, members[:best_sellers, 0].numpy(), len(members))
+        )
+        network.traits[:] = torch.as_tensor(_item_traits(sales))
+        network.capacity[:] = filled.sum(1)
+        network.token_vectors[:] = (
+            3 * (torch.as_tensor(vectors)[members] * filled[..., None]).sum(1) / filled.sum(1)[:, None]
+        )
+        network.tokens.weight *= 0.1
+        network.narrow.weight[-TRAITS:] = network.narrow.bias[-TRAITS:] = 0
+        network.tokens.bias[:] = (sales_by_place * filled).sum(1).log()
+        network.place_bias[:] = sales_by_place[best_sellers:].log()
+    return network
+
+
+def _item_vectors(baskets: sp.csr_array, width: int, rng: np.random.Generator) -> Floats:
     """[items, width], of about unit length; close where items are bought together."""
     if baskets.shape[0] > _MOST_BASKETS:
         baskets = baskets[rng.choice(baskets.shape[0], _MOST_BASKETS, replace=False)]
@@ -26,7 +69,7 @@ def item_vectors(baskets: sp.csr_array, width: int, rng: np.random.Generator) ->
     return vectors
 
 
-def item_traits(sales: Sales) -> Floats:
+def _item_traits(sales: Sales) -> Floats:
     """[items, 2]: the logarithms of sales and of price, standardised over the lines sold."""
     items = sales.ledger.items
     sold = np.bincount(items, minlength=len(sales.items))
@@ -41,7 +84,7 @@ def item_traits(sales: Sales) -> Floats:
     return np.asarray((traits - mean) / np.sqrt(sold @ (traits - mean) ** 2 / len(items) + 0.01))
 
 
-def token_members(sold: Floats, vectors: Floats, best_sellers: int) -> Ints:
+def _token_members(sold: Floats, vectors: Floats, best_sellers: int) -> Ints:
     """[tokens, group size], padded with -1: the best-sellers alone, then the other items in equal groups."""
     by_sales = np.argsort(-sold, kind="stable")
     rest = by_sales[best_sellers:]
@@ -55,7 +98,7 @@ def token_members(sold: Floats, vectors: Floats, best_sellers: int) -> Ints:
     return members
 
 
-def token_links(baskets: sp.csr_array, best_sellers: Ints, tokens: int) -> Floats:
+def _token_links(baskets: sp.csr_array, best_sellers: Ints, tokens: int) -> Floats:
     """[tokens, tokens]: the share of a best-seller's baskets that hold another, well beyond chance."""
     top = baskets[:, best_sellers].astype(np.float64)
     together, sold, sizes = (top.T @ top).toarray(), top.sum(0), baskets.sum(1)

@@ -1,6 +1,7 @@
 """Fits the sequential generator, stopping on held-out likelihood."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import asdict
 
 import numpy as np
@@ -8,13 +9,13 @@ import torch
 from torch import Tensor
 
 from app.artifacts.bundle import Bundle
-from app.baskets.generator.network import TRAITS, BasketNetwork, Shape
+from app.baskets.generator.network import BasketNetwork
 from app.baskets.generator.sequential import Calendar, Conditions, SequentialGenerator
 from app.ledger import Ledger, Sales
 from training.baskets.generator.config import GeneratorConfig
 from training.baskets.generator.examples import Corrupted, Examples, occasion_table
 from training.baskets.generator.fidelity import Judge, summarize
-from training.baskets.generator.layout import item_traits, item_vectors, token_links, token_members
+from training.baskets.generator.layout import starting_network
 from training.run import Run, Trained
 
 _MOST_HELD_OUT = 4_000
@@ -29,15 +30,9 @@ _PRIORS = {"token_vectors": 10, "item_vectors": 30, "place_vectors": 100}
 
 def train_generator(sales: Sales, config: GeneratorConfig, run: Run) -> Trained:
     purchases = sales.ledger.purchases()
-    order = run.rng("generator holdout").permutation(len(purchases))
-    held_count = min(len(order) // 10, _MOST_HELD_OUT)
-    held, seen = purchases.take(order[:held_count]), purchases.take(order[held_count:])
-    calendar, seasons = _calendar(purchases)
-    with run.seeded("generator"):
-        run.progress("Grouping items", 0, 0)
-        network = _start(sales, seen, seasons, config, run).to(run.device)
-        fitted_on, checked_on = (Examples(part, calendar, run.device) for part in (seen, held))
-        network, curve = _fit(network, fitted_on, checked_on, config, run)
+    held, seen = _split(purchases, run)
+    calendar, _ = _calendar(purchases)
+    network, curve = fit_network(sales, config, run)
     occasions, counts = np.unique(occasion_table(purchases), axis=0, return_counts=True)
     weights = Bundle.of(network, **asdict(network.shape))
     bundle = Bundle({"occasions": occasions, "counts": counts}, calendar._asdict(), {"network": weights})
@@ -49,6 +44,30 @@ def train_generator(sales: Sales, config: GeneratorConfig, run: Run) -> Trained:
     return Trained(bundle, metrics | {"learning_curve": curve}, summarize(metrics))
 
 
+def fit_network(
+    sales: Sales, config: GeneratorConfig, run: Run
+) -> tuple[BasketNetwork, list[dict[str, float]]]:
+    """The part that every member of a team runs, each on its share of the baskets."""
+    purchases, team = sales.ledger.purchases(), run.team
+    held, seen = _split(purchases, run)
+    calendar, seasons = _calendar(purchases)
+    with run.seeded(f"generator {team.rank}"):
+        run.progress("Grouping items", 0, 0)
+        network = team.from_leader(lambda: starting_network(sales, seen, seasons, config, run)).to(run.device)
+        optimiser = _optimiser(network, len(seen.items), config)
+        batch_size = -(-min(config.batch_size, max(128, len(seen) // 6)) // team.size)
+        own = Examples(seen.take(team.share(len(seen))), calendar, run.device)
+        checked = Examples(held, calendar, run.device)
+        checks = [checked.draw(min(1_024, 4 * len(held))) for _ in range(6)]
+        return _fit(network, optimiser, lambda: own.draw(batch_size), checks, config.max_steps, run)
+
+
+def _split(purchases: Ledger, run: Run) -> tuple[Ledger, Ledger]:
+    order = run.rng("generator holdout").permutation(len(purchases))
+    count = min(len(order) // 10, _MOST_HELD_OUT)
+    return purchases.take(order[:count]), purchases.take(order[count:])
+
+
 def _calendar(purchases: Ledger) -> tuple[Calendar, int]:
     days = np.floor(purchases.day[np.isfinite(purchases.day)])
     first, span = (int(days.min()), float(np.ptp(days))) if len(days) else (0, 0.0)
@@ -56,64 +75,35 @@ def _calendar(purchases: Ledger) -> tuple[Calendar, int]:
     return Calendar(first, days_a_season), int(np.ceil(span / days_a_season - 1e-9)) + 1
 
 
-def _start(sales: Sales, seen: Ledger, seasons: int, config: GeneratorConfig, run: Run) -> BasketNetwork:
-    """A network that already draws each item as often as it sells."""
-    baskets = seen.matrix(len(sales.items))
-    sold = baskets.sum(0) + 0.5
-    vectors = item_vectors(baskets, config.embedding, run.rng("generator groups"))
-    best_sellers = min(config.best_sellers, len(sold))
-    members = torch.as_tensor(token_members(sold, vectors, best_sellers))
-    layout = (
-        len(sold),
-        best_sellers,
-        len(members) - best_sellers,
-        members.shape[1],
-        len(sales.stores),
-        seasons,
-    )
-    shape = Shape(*layout, config.embedding, config.width, config.blocks, config.place_width)
-    network = BasketNetwork(shape)
-    filled = members >= 0
-    sales_by_place = torch.as_tensor(sold, dtype=torch.float32)[members]
-    with torch.no_grad():
-        network.members[:] = members
-        network.token_of[members[filled]], network.place_of[members[filled]] = filled.nonzero().unbind(1)
-        network.links[:] = torch.as_tensor(
-            token_links(baskets, members[:best_sellers, 0].numpy(), len(members))
-        )
-        network.traits[:] = torch.as_tensor(item_traits(sales))
-        network.capacity[:] = filled.sum(1)
-        network.token_vectors[:] = (
-            3 * (torch.as_tensor(vectors)[members] * filled[..., None]).sum(1) / filled.sum(1)[:, None]
-        )
-        network.tokens.weight *= 0.1
-        network.narrow.weight[-TRAITS:] = network.narrow.bias[-TRAITS:] = 0
-        network.tokens.bias[:] = (sales_by_place * filled).sum(1).log()
-        network.place_bias[:] = sales_by_place[best_sellers:].log()
-    return network
-
-
 def _fit(
-    network: BasketNetwork, seen: Examples, held: Examples, config: GeneratorConfig, run: Run
+    network: BasketNetwork,
+    optimiser: torch.optim.Optimizer,
+    draw: Callable[[], Corrupted],
+    checks: list[Corrupted],
+    steps: int,
+    run: Run,
 ) -> tuple[BasketNetwork, list[dict[str, float]]]:
     """Returns the running average of the weights at its best, which is smoother than any one step's."""
-    optimiser = _optimiser(network, seen.lines, config)
     average = copy.deepcopy(network).eval().requires_grad_(False)
-    batch_size = min(config.batch_size, max(128, seen.baskets // 6))
-    checks = [held.draw(min(1_024, 4 * held.baskets)) for _ in range(6)]
-    best, curve = copy.deepcopy(average), [{"step": 0, "held_out_loss": _held_out_loss(average, checks)}]
-    for step in range(1, config.max_steps + 1):
-        run.progress("Fitting the generator", step, config.max_steps)
-        batch = seen.draw(batch_size)
+    best, learner = copy.deepcopy(average), run.team.in_step(network)
+
+    def check(step: int) -> dict[str, float]:
+        loss = run.team.from_leader(lambda: float(np.mean([float(_loss(average, one)) for one in checks])))
+        return {"step": step, "held_out_loss": loss}
+
+    curve = [check(0)]
+    for step in range(1, steps + 1):
+        run.progress("Fitting the generator", step, steps)
+        batch = draw()
         optimiser.zero_grad()
-        _loss(network, batch, _thinned(network, batch)).backward()
+        _loss(learner, batch, _thinned(network, batch)).backward()
         optimiser.step()
         if step % _AVERAGE_EVERY == 0:
             share = min(1, 10 * _AVERAGE_EVERY / step)  # the average spans about the last tenth of the steps
             for mean, weight in zip(average.parameters(), network.parameters(), strict=True):
                 mean.lerp_(weight.detach(), share)
-        if step % _CHECK_EVERY == 0 or step == config.max_steps:
-            curve.append({"step": step, "held_out_loss": _held_out_loss(average, checks)})
+        if step % _CHECK_EVERY == 0 or step == steps:
+            curve.append(check(step))
             since_best = len(curve) - 1 - int(np.nanargmin([point["held_out_loss"] for point in curve]))
             if not since_best:
                 best.load_state_dict(average.state_dict())
@@ -134,11 +124,8 @@ def _optimiser(network: BasketNetwork, lines: int, config: GeneratorConfig) -> t
 
 
 def _loss(network: BasketNetwork, batch: Corrupted, within: Tensor | None = None) -> Tensor:
-    return -network.log_chances(batch.occasions, batch.shown, batch.removed, within) @ batch.weights
-
-
-def _held_out_loss(network: BasketNetwork, batches: list[Corrupted]) -> float:
-    return float(np.mean([float(_loss(network, batch)) for batch in batches]))
+    chances: Tensor = network(batch.occasions, batch.shown, batch.removed, within)
+    return -chances @ batch.weights
 
 
 def _thinned(network: BasketNetwork, batch: Corrupted) -> Tensor:
