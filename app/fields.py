@@ -1,5 +1,6 @@
 """The value types that requests share."""
 
+import unicodedata
 from typing import Annotated, Any
 
 from pydantic import (
@@ -39,7 +40,7 @@ def _digits(value: Any) -> Any:
 def _storable(text: str) -> str:
     if "\0" in text:
         raise PydanticCustomError("nul", "Text may not hold a NUL character")
-    return text
+    return unicodedata.normalize("NFC", text)  # as an import does, so that both spell an accent alike
 
 
 Id = Annotated[

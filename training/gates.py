@@ -26,7 +26,7 @@ class Standing(NamedTuple):
 
 
 def objection(new: dict[str, Any], active: dict[str, Any] | None) -> str | None:
-    """Takes manifests. Only a gap beyond the figures' 95% intervals counts, so chance alone seldom objects."""
+    """Takes manifests. Only a gap beyond the 95% intervals counts, so chance alone seldom objects."""
     standing = _standing(new)
     if standing and standing.own.high < standing.baseline.low:
         return (

@@ -48,7 +48,8 @@ def find_encoding(path: Path, told: str | None) -> str:
         while (data := file.read(_BLOCK) + file.readline(_BLOCK)) and data.isascii():
             pass
         data += file.read(1) if file.peek(1)[:1] == b"\0" else b""  # The rest of a UTF-16 line end.
-    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS)
+    # The default threshold takes currency signs beside digits for garbled text.
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=0.35)
     if not matches:
         raise BadInput(f"It could not be told to be UTF-8, UTF-16 or Windows-1252 text. {_ASK_ENCODING}")
     # In the order of our list: the library's own ranking often puts cp1252 above sound UTF-8.

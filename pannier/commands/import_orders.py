@@ -110,6 +110,8 @@ def _say_report(report: dict[str, Any], rejects: Path | None) -> None:
         fates = {"would be stored": report["lines"]}
     else:
         counts = {fate: report[fate] for fate in ("new", "unchanged", "replaced")}
+        if report["erased"]["transactions"]:
+            counts["set aside: the shopper was erased"] = report["erased"]
         fates = {f"{fate} (transactions: {n['transactions']:,})": n["lines"] for fate, n in counts.items()}
     if rejects is not None:
         fates[f"rejected, and written to {rejects}"] = report["rejected"]
