@@ -34,11 +34,20 @@ function show() {
   document.title = tab ? `${tab.textContent} · Pannier` : "Pannier";
   forgetButton.hidden = !key.get();
   const view = region(async () => {
-    const { models } = await ask("models");
+    const models = await loadedModels();
     if (tab) return VIEWS[name](models, new URLSearchParams(search));
     if (view.isConnected) location.replace(models.length ? "#/cart" : "#/data");
   });
   fill(main, view);
+}
+
+/** A first version takes the server a moment to load, and until then its routes would refuse. */
+async function loadedModels(tries = 60) {
+  const { models } = await ask("models");
+  const loading = models.some((model) => model.active_version && !model.serving_version && !model.error);
+  if (!loading || !tries) return models;
+  await new Promise((resolve) => setTimeout(resolve, 500));
+  return loadedModels(tries - 1);
 }
 
 function setTheme(theme) {
@@ -46,6 +55,7 @@ function setTheme(theme) {
   document.documentElement.style.colorScheme = theme === "auto" ? "" : theme;
   fill(themeButton, `Theme: ${theme}`);
   redraw();
+  if (main.querySelector("iframe")) show(); // a report takes the theme as it opens
 }
 
 addEventListener("hashchange", (event) => {

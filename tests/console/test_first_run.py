@@ -21,6 +21,7 @@ def test_upload_train_and_try_a_cart(page, tmp_path):
 
         page.locator("input[type=file]").set_input_files(tmp_path / "till.csv")
         expect(page.get_by_role("alert")).to_contain_text("till.csv")
+        expect(page.locator(".cure").filter(has_text="--column")).to_be_visible()
         page.get_by_label("item", exact=True).fill("Thing")
         page.get_by_label("Dates").select_option("day")
         page.get_by_role("button", name="Read again").click()

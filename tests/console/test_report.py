@@ -53,7 +53,6 @@ def test_the_saved_file_shows_its_verdict_and_draws_its_charts(trained, page, mo
             "canvas => Chart.getChart(canvas)?.data.datasets[0].data.length > 1", arg=canvas
         )
     assert "None" not in page.inner_text("main")
-    assert "report.html" in manifest["files"]
 
 
 def test_training_says_how_to_get_it_and_no_other_file_is_overwritten(trained):

@@ -67,7 +67,7 @@ def render(manifest: Figures, findings: Findings) -> str:
 def _provenance(manifest: Figures) -> Section:
     facts = {name: manifest[name] for name in ("recipe", "seed", "device", "train_seconds", "pannier")}
     facts |= {name: value for name, value in manifest["data"].items() if value is not None}
-    settings = {}
+    settings: dict[str, object] = {}
     for name, value in manifest["config"].items():
         settings |= (
             {f"{name}.{key}": inner for key, inner in value.items()}

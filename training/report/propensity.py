@@ -70,10 +70,11 @@ def _verdict(metrics: Figures) -> str:
 
 
 def _against_baselines(metrics: Figures) -> Section:
-    areas = [
-        Estimate(name, dig(metrics, key, "auc"), *(dig(metrics, key, "auc_interval") or (None, None)), tone)
-        for key, (name, tone) in _METHODS.items()
-    ]
+    def estimate(key: str, name: str, tone: Tone) -> Estimate:
+        low, high = dig(metrics, key, "auc_interval") or (None, None)
+        return Estimate(name, dig(metrics, key, "auc"), low, high, tone)
+
+    areas = [estimate(key, *method) for key, method in _METHODS.items()]
     rows = (
         [
             area.name,

@@ -24,21 +24,21 @@ export function optionsForm(reread) {
     "Read again",
     submit,
     group(
-      "Columns (--column): a header, several joined by +, or - for none",
-      ROLES.map((role) => field(words(role), text(`column-${role}`))),
-    ),
-    group(
       "The file",
       field(
         "Dates",
         choice("date_order", { day: "Day first", month: "Month first", year: "Year first" }),
-        "--day-first",
+        "--day-first or --month-first",
       ),
       field("Layout", choice("layout", { lines: "A row per item", baskets: "A row per basket" }), "--layout"),
       field("Decimal mark", choice("decimal", { point: "Point", comma: "Comma" }), "--decimal"),
       field("Separator", text("separator"), "--separator"),
       field("Encoding", text("encoding"), "--encoding"),
       field("Worksheet", text("sheet"), "--sheet"),
+    ),
+    group(
+      "Columns (--column): a header, several joined by +, or - for none",
+      ROLES.map((role) => field(words(role), text(`column-${role}`))),
     ),
     el(
       "fieldset",
@@ -49,6 +49,17 @@ export function optionsForm(reread) {
       check("Let generated baskets join real transactions (--allow-synthetic)", "allow_synthetic"),
     ),
   );
+}
+
+/** Marks the controls of the options that a refusal names. */
+export function pointAtCures(controls, refusal) {
+  const flags = refusal.match(/--[a-z-]+/g) ?? [];
+  for (const label of controls.querySelectorAll("label, legend")) {
+    label.classList.toggle(
+      "cure",
+      flags.some((flag) => label.textContent.includes(flag)),
+    );
+  }
 }
 
 /** Shows in each empty column field what was found for it. */

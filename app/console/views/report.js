@@ -11,12 +11,15 @@ export function reportView(_, query) {
   const save = action("Download", place, () => download(`${model}-${version}.html`, route));
   const report = region(async () => {
     const page = await (await send(route)).text();
+    const theme = document.documentElement.style.colorScheme;
     const frame = el("iframe", {
       src: "console/frame.html",
       sandbox: "allow-scripts",
       title: `Report on ${model}`,
     });
-    frame.addEventListener("load", () => frame.contentWindow.postMessage(page, "*"), { once: true });
+    frame.addEventListener("load", () => frame.contentWindow.postMessage({ page, theme }, "*"), {
+      once: true,
+    });
     return frame;
   });
   return [heading(`Report on ${model}`, el("a", { href: "#/models" }, "All models"), save), place, report];

@@ -2,13 +2,13 @@
 
 import { ask, namesOf, path } from "../api.js";
 import { el } from "../dom.js";
-import { chance, count, counted, day, featureValue, moment, words } from "../format.js";
-import { badge, card, heading, link, meter, region, table } from "../widgets.js";
+import { chance, counted, day, featureValue, words } from "../format.js";
+import { card, heading, link, meter, region, table } from "../widgets.js";
+import { order } from "./order.js";
 import { propensityModels, traits, unscored } from "./shoppers.js";
 
 const PAGE = 10;
 const MOST = 1000;
-const NAMED = 3;
 
 export function shopperView(models, query) {
   const [id, [, model]] = [query.get("id"), propensityModels(models, query)];
@@ -72,35 +72,4 @@ function orders(id) {
     ];
   });
   return [list, more];
-}
-
-/** Also shows the first orders of an uploaded file. */
-export function order(
-  { transaction_id, shopper_id, time, store, cancelled, items, lines = items.length },
-  nameOf,
-) {
-  const rest = lines > NAMED ? ` and ${lines - NAMED} more` : "";
-  const glimpse =
-    items
-      .slice(0, NAMED)
-      .map(({ item }) => nameOf(item))
-      .join(", ") + rest;
-  const facts = [`Order ${transaction_id}`, shopper_id && `shopper ${shopper_id}`, store && `store ${store}`];
-  const rows = items.map(({ item, quantity, price }) => [
-    el("td.prose", nameOf(item)),
-    count(quantity),
-    price?.toFixed(2),
-  ]);
-  return el(
-    "details",
-    el(
-      "summary",
-      el("strong", moment(time)),
-      " ",
-      cancelled && badge("cancelled", "bad"),
-      el("small", glimpse),
-    ),
-    el("p.muted", facts.filter(Boolean).join(", ")),
-    table(["Item", "Quantity", "Price"], rows),
-  );
 }

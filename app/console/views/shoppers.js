@@ -80,7 +80,7 @@ function pages(model) {
       day(last_time),
     ]);
     const scoring = model ? [`Buys in ${model.active.metrics.horizon_days} days`, "Segment"] : [];
-    return table(["Shopper", ...scoring, "Orders", "Last order"], rows);
+    return el("div.roster", table(["Shopper", ...scoring, "Orders", "Last order"], rows));
   });
   return [page, el("div.row", back, on)];
 }

@@ -4,8 +4,8 @@ import { Problem, ask } from "../api.js";
 import { el, fill } from "../dom.js";
 import { count, counted, day, words } from "../format.js";
 import { action, card, disclosure, failure, region, sentences, table, tiles } from "../widgets.js";
-import { optionsForm, suggestColumns } from "./options.js";
-import { order } from "./shopper.js";
+import { optionsForm, pointAtCures, suggestColumns } from "./options.js";
+import { order } from "./order.js";
 
 const LARGEST_MIB = 256;
 const FATES = { new: "new", unchanged: "already stored", replaced: "replaced", erased: "left out as erased" };
@@ -63,6 +63,7 @@ function reading(file, finish) {
   const send = (query) =>
     ask("imports", { body: file, query: { name: file.name, ...query } }).catch((error) => {
       adjust.open ||= [409, 422].includes(error.status);
+      pointAtCures(controls, error.message);
       throw error;
     });
   const preview = region(async () => {
@@ -71,6 +72,7 @@ function reading(file, finish) {
     const read = await send({ ...used, dry_run: true }).finally(() => fill(offer));
     const place = el("div.place");
     const store = async () => finish(await send(used));
+    pointAtCures(controls, "");
     suggestColumns(controls, read.columns);
     fill(
       offer,
