@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -15,6 +16,7 @@ from app.errors import BadInput
 Value = str | float | bool | None
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DAY = timedelta(days=1)
+_ANSWERS = {"1": "yes", "yes": "1", "0": "no", "no": "0"}  # each with its other spelling
 
 
 @dataclass(frozen=True)
@@ -27,22 +29,22 @@ class Column:
     name: str
     kind: Literal["number", "date", "category"] = "number"
     levels: list[str] = field(default_factory=list)
+    binary: bool = False  # it held only 0 and 1, or only true and false
 
     def number(self, value: Value) -> float:
         if is_missing(value):
             return math.nan
-        if self.kind == "category" and isinstance(value, str | int | float):
-            return self._codes.get(spelling(value), len(self.levels))
-        try:
+        text = spelling(value)
+        with suppress(ValueError):
+            if self.kind == "category" and (not self.binary or text in _ANSWERS):
+                return self._codes.get(text, len(self.levels))
             if self.kind == "date" and isinstance(value, str):
                 return days_of(value)
-            if self.kind == "number" and isinstance(value, str | int | float):
-                return float(spelling(value))
-        except ValueError:
-            pass
-        wanted = {"number": "a number", "date": "a date such as 2024-12-31", "category": "text"}[self.kind]
+            if self.kind == "number":
+                return float(text if self.binary else str(value))
+        wanted = {"number": "a number", "date": "a date such as 2024-12-31", "category": "true or false"}
         raise BadInput(
-            f"The feature {self.name!r} must be {wanted}, not {repr(value)[:60]}. "
+            f"The feature {self.name!r} must be {wanted[self.kind]}, not {repr(value)[:60]}. "
             "Send null or an empty cell if it is unknown."
         )
 
@@ -58,18 +60,15 @@ class Column:
         if not math.isfinite(number):
             return None
         if self.kind == "date":
-            return (
-                (_EPOCH + timedelta(seconds=round(number * 86_400)))
-                .isoformat()[:19]
-                .removesuffix("T00:00:00")
-            )
+            return str(np.datetime64(round(number * 86_400), "s")).removesuffix("T00:00:00")
         if self.kind == "category":
             return self.levels[int(number)] if number < len(self.levels) else "(other)"
         return float(f"{number:.4g}") if abs(number) < 1_000 else float(round(number))
 
     @cached_property
     def _codes(self) -> dict[str, int]:
-        return {spelling(level): code for code, level in enumerate(self.levels)}
+        codes = {spelling(level): code for code, level in enumerate(self.levels)}
+        return {_ANSWERS[text]: code for text, code in codes.items() if text in _ANSWERS} | codes
 
 
 def is_missing(value: Value) -> bool:

@@ -21,7 +21,7 @@ class Network(nn.Module):
     def forward(
         self, inputs: torch.Tensor, mask: torch.Tensor | None = None, layer: int = 1, members: slice = EVERY
     ) -> torch.Tensor:
-        """(inputs, rows) to logits (members, rows). `mask` (members, units, rows) multiplies hidden `layer`."""
+        """(inputs, rows) to logits (members, rows). `mask` (members, units, rows) multiplies `layer`."""
         hidden = inputs
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             weight, bias = weight[members], bias[members]
@@ -36,12 +36,16 @@ class Network(nn.Module):
             hidden = torch.baddbmm(bias, weight, hidden)
         return hidden.squeeze(1)
 
-    def only(self, members: slice) -> "Network":
-        """A frozen copy of these members."""
-        state = {name: tensor[members].clone() for name, tensor in self.state_dict().items()}
-        chosen = Network(len(state["biases.0"]), self.sizes)
-        chosen.load_state_dict(state, assign=True)
-        return chosen.requires_grad_(False)
+    def split(self, members: int) -> list["Network"]:
+        """Frozen copies, each of this many members in turn."""
+        copies = []
+        for first in range(0, len(self.biases[0]), members):
+            state = {
+                name: whole[first : first + members].clone() for name, whole in self.state_dict().items()
+            }
+            copies.append(Network(members, self.sizes).requires_grad_(False))
+            copies[-1].load_state_dict(state, assign=True)
+        return copies
 
 
 class Centres(nn.Module):

@@ -12,6 +12,7 @@ from app.propensity.model import chunks
 from training.propensity.examples import Examples
 
 _NO_END = 1e6
+_INPUTS = 6_000
 _CELLS = 30_000_000
 _BREAKS = 24
 _BREAK_ROWS = 50
@@ -36,6 +37,11 @@ class Encoded:
     def affordable(self, most: int) -> int:
         """How many examples' inputs to hold at once: `most`, or fewer of a wide table."""
         return min(most, _CELLS // len(self.ramps.column))
+
+
+def inputs_a_column(columns: int) -> int:
+    """A column's share of the first layer, whose size decides a training's time and memory."""
+    return max(8, _INPUTS // columns)
 
 
 def encode(examples: Examples, pieces: int, breaks: bool = False) -> Encoded:

@@ -13,8 +13,9 @@ from training.propensity.assembly import assemble, cluster_of
 from training.propensity.calibration import calibrate
 from training.propensity.clusters import segments
 from training.propensity.config import Mask, PropensityConfig
+from training.propensity.curves import Watch
 from training.propensity.descent import Descent, Pace
-from training.propensity.encoding import Encoded, encode
+from training.propensity.encoding import Encoded, encode, inputs_a_column
 from training.propensity.examples import Examples, sample
 from training.propensity.masks import Masks
 from training.propensity.relevance import relevance
@@ -23,6 +24,7 @@ from training.run import Run
 _OUTCOMES_A_PIECE = 90
 _FEWEST_PIECES = 4
 _OUTCOMES_FOR_BREAKS = 2_000  # with fewer, knots that follow the label overfit
+_ROOM_FOR_BREAKS = 60
 _SMALL_SHOP = 3_000
 _JUDGED = 40_000  # examples that tell when to stop
 _PATIENCE = 200  # steps, or half as many again as the best result took
@@ -36,14 +38,17 @@ class _Best(NamedTuple):
 
 
 def fit_ensembles(
-    examples: Examples, config: PropensityConfig, kinds: Sequence[Mask], run: Run, stage: str
+    examples: Examples,
+    config: PropensityConfig,
+    kinds: Sequence[Mask],
+    run: Run,
+    stage: str,
+    watch: Watch | None = None,
 ) -> list[Model]:
     """A model for each kind of mask, alike in all else. Member m of each leaves out fold m."""
     # A shopper's snapshots are much alike, so the evidence is counted in groups.
     groups = len(np.unique(examples.groups))
-    pieces = max(_FEWEST_PIECES, examples.rarer * groups // len(examples) // _OUTCOMES_A_PIECE)
-    breaks = not examples.from_history and examples.rarer >= _OUTCOMES_FOR_BREAKS
-    encoded = encode(examples, min(pieces, config.pieces), breaks)
+    encoded = _encode(examples, groups, config)
     size = min(config.members, max(groups, 2))
     folds = examples.folds(size, run.rng("folds"))
     strengths = relevance(encoded, examples, folds, size)
@@ -67,10 +72,13 @@ def fit_ensembles(
         best: dict[int, _Best] = {}
         for step, average in _averages(descent.network, descent.steps(masks, pace, taught, scales), most):
             run.progress(stage, step, most)
+            networks = average.split(size)
             for kind, logits in enumerate(_out_of_fold(descent, average, folds, judged, size)):
                 loss = calibrate(logits, examples.labels[judged], examples.periods[judged]).loss
                 if kind not in best or loss < best[kind].loss:
-                    best[kind] = _Best(loss, step, average.only(slice(kind * size, (kind + 1) * size)))
+                    best[kind] = _Best(loss, step, networks[kind])
+            if watch:
+                watch(step, encoded, networks)
             if all(step - found.step >= max(_PATIENCE, found.step // 2) for found in best.values()):
                 break
     run.progress(stage, most, most)
@@ -83,8 +91,16 @@ def fit_ensembles(
     ]
 
 
+def _encode(examples: Examples, groups: int, config: PropensityConfig) -> Encoded:
+    """As finely as the evidence allows, and more coarsely in a very wide table."""
+    outcomes, room = examples.rarer * groups // len(examples), inputs_a_column(len(examples.columns))
+    pieces = max(_FEWEST_PIECES, min(outcomes // _OUTCOMES_A_PIECE, room))
+    breaks = not examples.from_history and outcomes >= _OUTCOMES_FOR_BREAKS and room >= _ROOM_FOR_BREAKS
+    return encode(examples, min(pieces, config.pieces), breaks)
+
+
 def _pace(examples: Examples, groups: int, config: PropensityConfig) -> Pace:
-    """A table may hold columns that mean nothing. History's features all tell a little, and none is dropped."""
+    """A table may hold columns that mean nothing. Each of history's features tells a little."""
     batch_size = int(np.clip(len(examples) // 100, config.batch_size, 2 * config.batch_size))
     if examples.from_history:
         decay = config.history_decay * min(1, _SMALL_SHOP / groups)

@@ -1,4 +1,4 @@
-"""The recipe of Kalaycı, Asan, Ganiz and Gerek: a tiny network whose units each belong to a cluster."""
+"""The cluster paper's recipe: a tiny network whose units each belong to a cluster."""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -9,11 +9,14 @@ from app.propensity.model import Model
 from training.propensity.assembly import assemble, cluster_of
 from training.propensity.clusters import paper_clusters
 from training.propensity.config import Mask, PaperPropensityConfig
+from training.propensity.curves import Watch
 from training.propensity.descent import Descent, Pace
 from training.propensity.encoding import encode
 from training.propensity.examples import Examples
 from training.propensity.masks import Masks
 from training.run import Run
+
+_WATCHES = 25
 
 
 def fit_paper(
@@ -22,9 +25,10 @@ def fit_paper(
     kinds: Sequence[Mask],
     run: Run,
     stage: str,
+    watch: Watch | None = None,
     trials: int = 1,
 ) -> list[Model]:
-    """For each kind of mask in turn, a model per trial. Within a trial all kinds start from the same weights."""
+    """For each kind of mask in turn, a model per trial. A trial's models start from the same weights."""
     units = config.hidden[0]
     encoded = encode(examples, 1)
     method = config.clustering or ("complete-linkage" if units == 3 else "k-means")
@@ -41,8 +45,10 @@ def fit_paper(
         pace = Pace(batch_size, config.learning_rate, layer=config.layer)
         for step in islice(descent.steps(masks, pace), steps):
             run.progress(stage, step, steps)
+            if watch and step % max(1, steps // _WATCHES) == 0:
+                watch(step, encoded, descent.network.split(1))
     logits = descent.logits(descent.network, np.arange(len(examples)))
     return [
-        assemble(examples, encoded, centres, descent.network.only(slice(member, member + 1)), logits[member])
-        for member in range(len(members))
+        assemble(examples, encoded, centres, network, own)
+        for network, own in zip(descent.network.split(1), logits, strict=True)
     ]

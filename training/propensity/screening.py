@@ -20,15 +20,16 @@ _RAREST_LEVEL = 3
 _GIVEAWAY_AUC = 0.97
 
 
-def describe(name: str, values: NDArray[Any]) -> Column:
+def describe(name: str, values: NDArray[Any], most_levels: int) -> Column:
     """A number named like an id, such as region_id, is a category. Rare categories share one level."""
     if values.dtype != object and not _ID_NAME.search(name):
-        return Column(name)
+        return Column(name, binary=bool(np.isin(values[~np.isnan(values)], (0, 1)).all()))
     counts = tally(values)
     if counts and all(_is_date(text) for text in counts):
         return Column(name, "date")
-    common = counts.most_common(_LEVELS)
-    return Column(name, "category", [text for text, count in common if count >= _RAREST_LEVEL])
+    common = counts.most_common(min(most_levels, _LEVELS))
+    levels = [text for text, count in common if count >= _RAREST_LEVEL]
+    return Column(name, "category", levels, {text.casefold() for text in counts} == {"true", "false"})
 
 
 def tally(values: NDArray[Any]) -> Counter[str]:

@@ -21,7 +21,8 @@ class Snapshots:
         known = (ledger.shopper >= 0) & (ledger.sizes > 0)
         if not known.any():
             raise NotEnoughData(
-                "No purchase names its shopper. Import orders with a customer column (--column shopper_id=HEADER)."
+                "No purchase names its shopper. "
+                "Import orders with a customer column (--column shopper_id=HEADER)."
             )
         known &= np.isfinite(ledger.day)
         if not known.any():
@@ -38,8 +39,8 @@ class Snapshots:
             span = int(self.clock - self.opening)
             shorter = f", or pass --horizon-days {span // 3}" if span >= 3 else ""
             raise NotEnoughData(
-                f"The shoppers' history spans {span} days, too few to see who buys again within {horizon_days}. "
-                f"Import older orders{shorter}."
+                f"The shoppers' history spans {span} days, too few to see who buys again within "
+                f"{horizon_days}. Import older orders{shorter}."
             )
         self.histories = ledger.by_shopper()
         self.traits = Traits(sales, catalogue, horizon_days)
@@ -49,7 +50,7 @@ class Snapshots:
         """Period p is the snapshot of `dates[p]`."""
         ledger, bounds = self.histories.ledger, self.histories.bounds
         joined = np.where(np.diff(bounds) > 0, ledger.day[bounds[:-1].clip(max=len(ledger) - 1)], np.inf)
-        # The newest snapshot sets the level and tests the model, so it gets the most room, and old ones the least.
+        # The newest snapshot sets the level and tests the model, so it gets the most room.
         shares = 0.95 ** np.arange(len(self.dates))
         shares[0] *= 3
         rng, parts = run.rng("snapshots"), []
@@ -89,16 +90,16 @@ class Snapshots:
         )
         if buyers + others < 2 * FEWEST:
             raise NotEnoughData(
-                f"Only {len(np.unique(examples.groups))} shoppers were known {self.horizon_days} days before the "
-                "newest transaction. Import more orders, or pass a shorter --horizon-days."
+                f"Only {len(np.unique(examples.groups))} shoppers were known {self.horizon_days} days "
+                "before the newest transaction. Import more orders, or pass a shorter --horizon-days."
             )
         if buyers < FEWEST:
             raise NotEnoughData(
-                f"Only {buyers} shoppers bought again within {self.horizon_days} days, and {FEWEST} are needed. "
-                "Import more orders, or pass a longer --horizon-days."
+                f"Only {buyers} shoppers bought again within {self.horizon_days} days, and {FEWEST} "
+                "are needed. Import more orders, or pass a longer --horizon-days."
             )
         if others < FEWEST:
             raise NotEnoughData(
-                f"Only {others} shoppers ever stayed away for {self.horizon_days} days, and {FEWEST} are needed. "
-                "Import more orders, or pass a shorter --horizon-days."
+                f"Only {others} shoppers ever stayed away for {self.horizon_days} days, and {FEWEST} "
+                "are needed. Import more orders, or pass a shorter --horizon-days."
             )

@@ -13,11 +13,13 @@ from app.errors import BadInput, NotEnoughData
 from app.propensity.columns import Column, spelling
 from training.propensity import screening
 from training.propensity.config import Config
+from training.propensity.encoding import inputs_a_column
 from training.propensity.examples import FEWEST, Examples, sample
 from training.propensity.trainer import random_trial, train
 from training.run import Run, Trained
 
-MOST_COLUMNS = 2_000
+MOST_COLUMNS = 1_000
+_RARE_OUTCOMES = 2_000
 _YES = {"1", "yes"}  # true is spelt 1
 _NO = {"0", "no"}
 
@@ -41,7 +43,9 @@ def train_table(
             f"The table has {len(columns):,} columns. Keep at most {MOST_COLUMNS:,} and the label."
         )
     labelled, labels, positive = read_labels(columns[label], label, positive)
-    chosen = sample(len(labelled), config.max_rows, run.rng("rows"))
+    # A sample must not starve a rare outcome.
+    enough = int(_RARE_OUTCOMES / min(labels.mean(), 1 - labels.mean()))
+    chosen = sample(len(labelled), max(config.max_rows, enough), run.rng("rows"))
     features = {name: values[labelled[chosen]] for name, values in columns.items() if name != label}
     examples, left_out = examples_of(features, labels[chosen], keep, run)
     model, metrics, summary = train(
@@ -103,7 +107,7 @@ def examples_of(
     columns, rows, left_out, giveaways = [], [], {}, []
     for done, (name, values) in enumerate(features.items()):
         run.progress("Checking the columns", done + 1, len(features))
-        column = screening.describe(name, values)
+        column = screening.describe(name, values, inputs_a_column(len(features)))
         numbers = column.numbers(values)
         if name not in keep and screening.is_id(column, values):
             left_out[name] = "id-like"
@@ -119,8 +123,9 @@ def examples_of(
             " ".join(f"{flag} {shlex.quote(name)}" for name in giveaways) for flag in ("--ignore", "--keep")
         )
         raise BadInput(
-            f"The label is given away by {' and by '.join(map(repr, giveaways))}, which alone predicts it almost "
-            f"perfectly. If that is only known after the outcome, pass {ignore}. If it is known before, pass {retain}."
+            f"The label is given away by {' and by '.join(map(repr, giveaways))}, which alone predicts "
+            f"it almost perfectly. If that is only known after the outcome, pass {ignore}. "
+            f"If it is known before, pass {retain}."
         )
     if not columns:
         raise NotEnoughData(

@@ -8,6 +8,7 @@ import numpy as np
 
 from app.propensity.model import Model
 from training.propensity.config import Config, Mask, PaperPropensityConfig
+from training.propensity.curves import Curves, Watch
 from training.propensity.ensemble import fit_ensembles
 from training.propensity.evaluation import figures, logistic_regression
 from training.propensity.examples import Examples, sample
@@ -32,10 +33,17 @@ def random_trial(examples: Examples, run: Run, method: str) -> Trial:
     return Trial(examples.take(~held), examples.take(held & (examples.periods == 0)), method)
 
 
-def fit(examples: Examples, config: Config, kinds: Sequence[Mask], run: Run, stage: str) -> list[Model]:
+def _fit(
+    examples: Examples,
+    config: Config,
+    kinds: Sequence[Mask],
+    run: Run,
+    stage: str,
+    watch: Watch | None = None,
+) -> list[Model]:
     if isinstance(config, PaperPropensityConfig):
-        return fit_paper(examples, config, kinds, run, stage)
-    return fit_ensembles(examples, config, kinds, run, stage)
+        return fit_paper(examples, config, kinds, run, stage, watch)
+    return fit_ensembles(examples, config, kinds, run, stage, watch)
 
 
 def train(
@@ -44,7 +52,7 @@ def train(
     """The model, its metrics and a summary."""
     mask = config.mask if isinstance(config, PaperPropensityConfig) else "alternating"
     metrics = _try(trial, config, mask, run)
-    model = fit(examples, config, [mask], run, "Training the propensity network")[0]
+    model = _fit(examples, config, [mask], run, "Training the propensity network")[0]
     newest = examples.take(examples.periods == 0)
     profiled = sample(len(newest), _PROFILED_CELLS // len(examples.columns), run.rng("profiles"))
     metrics["segments"] = profiles(model, newest.take(profiled))
@@ -59,13 +67,15 @@ def _try(trial: Trial, config: Config, mask: Mask, run: Run) -> dict[str, Any]:
     names = ("network", "dropout_twin", "logistic_regression", "base_rate")
     if not held.rarer or not seen.rarer:
         return {"held_out": split} | dict.fromkeys(names)
-    twins = fit(seen, config, [mask, "dropout"], run, "Testing the propensity network")
+    curves = Curves(seen, held, run.rng("curves"))
+    twins = _fit(seen, config, [mask, "dropout"], run, "Testing the propensity network", curves.watch)
     chances = [model.score(held.rows).probabilities for model in twins]
     chances.append(logistic_regression(seen, held.rows, run.rng("logistic")))
     chances.append(np.full(len(held), seen.labels[seen.periods == seen.periods.min()].mean()))
-    return {"held_out": split} | {
-        name: figures(held.labels, chance) for name, chance in zip(names, chances, strict=True)
-    }
+    found = [figures(held.labels, chance) for chance in chances]
+    for twin, points in curves.points.items():
+        found[twin]["learning_curve"] = points
+    return {"held_out": split} | dict(zip(names, found, strict=True))
 
 
 def _summary(metrics: dict[str, Any]) -> list[str]:

@@ -1,0 +1,1 @@
+"""The propensity models beside their peers."""
