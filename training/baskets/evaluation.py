@@ -158,7 +158,7 @@ def _figure(value: float, low: float, high: float) -> dict[str, float]:
 def _baselines(past: Ledger, moments: Sequence[Moment], item_count: int) -> tuple[list[Ints], list[Ints]]:
     """The best sellers, and the items with the highest summed confidence, for each cart."""
     sold = np.bincount(past.items, minlength=item_count)
-    bestsellers = np.argsort(-sold, kind="stable")
+    bestsellers: Ints = np.argsort(-sold, kind="stable")
     baskets = past.matrix(item_count)[-RULE_BASKETS:]
     holders = baskets.T.tocsr()
     holders.data /= np.repeat(np.diff(holders.indptr) + 5, np.diff(holders.indptr))

@@ -10,19 +10,22 @@ from app.arrays import Floats, Ints
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 CODE_BITS = 32
-LAST_CODE = 2**CODE_BITS - 1
+LAST_CODE = (1 << CODE_BITS) - 1
+int64 = cast(Callable[[int], int], np.int64)
+"""Keeps Numba from compiling a function again for each literal or narrower integer that it is passed."""
 
 
 def vectorised(function: _Function) -> _Function:
-    """Compile a loop whose sums may be reordered and whose divisions go unchecked, so that it can use SIMD."""
-    options = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+    """Compile a loop that allocates nothing, so needs no reference counts, and whose sums may use SIMD."""
+    options = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy", "_nrt": False}
     return cast(_Function, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **options)(function))
 
 
 @vectorised
 def sort_key(score: float, code: int) -> int:
     """An integer that orders scores that are not negative, and puts the lower code ahead in a tie."""
-    return int(np.float32(score).view(np.int32)) << CODE_BITS | LAST_CODE - code
+    bits = int64(np.float32(score).view(np.int32))  # type: ignore[arg-type]
+    return bits << CODE_BITS | LAST_CODE - code
 
 
 @vectorised
@@ -51,4 +54,5 @@ def keep_highest(keys: Ints, size: int, count: int) -> int:
 
 def sort_keys(scores: Floats, codes: Ints) -> Ints:
     """`sort_key` for arrays of float32 scores."""
-    return scores.view(np.int32).astype(np.int64) << CODE_BITS | LAST_CODE - codes.astype(np.int64)
+    bits: Ints = scores.view(np.int32).astype(np.int64)
+    return bits << CODE_BITS | LAST_CODE - codes.astype(np.int64)

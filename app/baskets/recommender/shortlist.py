@@ -9,7 +9,7 @@ from app.arrays import Floats, Ints
 from app.baskets.recommender import signals as s
 from app.baskets.recommender.evidence import STAND_INS, Evidence
 from app.baskets.recommender.habits import Visits, recall
-from app.baskets.recommender.loops import keep_highest, sort_key, vectorised
+from app.baskets.recommender.loops import int64, keep_highest, sort_key, vectorised
 from app.baskets.recommender.tally import Bags, Tally, enter, spread
 
 FAVOURITES = 24
@@ -42,7 +42,7 @@ def shortlist(
     for request in range(len(plans)):
         wanted, restricted = plans[request, 0], plans[request, 1]
         in_cart, bag = bounds[3 * request + 1] - bounds[3 * request], request * (1 + known)
-        used = np.int64(0)  # a literal would make Numba compile each callee twice
+        used = int64(0)
         for position in range(bounds[3 * request], bounds[3 * request + 2]):
             used = enter(places, items, rows, used, codes[position])
         barred = used
@@ -53,15 +53,15 @@ def shortlist(
             )
         for place in range(in_cart):
             keys[place] = place
-        remembered, used = used, spread(evidence, tally, used, in_cart, np.int64(s.SUMS), bags, bag)
+        remembered, used = used, spread(evidence, tally, used, in_cart, int64(s.SUMS), bags, bag)
         if known:
-            bought = np.int64(0)
+            bought = int64(0)
             for place in range(remembered):
                 if rows[place, s.OWN_COUNT] > 0:
                     keys[bought] = sort_key(rows[place, s.OWN_60] + rows[place, s.OVERLAP], place)
                     bought += 1
-            favourites = keep_highest(keys, bought, np.int64(FAVOURITES))
-            used = spread(evidence, tally, used, favourites, np.int64(s.TASTES), bags, bag + 1)
+            favourites = keep_highest(keys, bought, int64(FAVOURITES))
+            used = spread(evidence, tally, used, favourites, int64(s.TASTES), bags, bag + 1)
 
         size, smallness, cohesion = bags.sizes[bag], 0.0, 0.0
         for position in range(bags.starts[bag], bags.starts[bag + 1]):
@@ -83,7 +83,8 @@ def _prior(rows: Floats, place: int, forecast: float, cart_size: float) -> float
     rules = (rows[place, s.CONFIDENCE] + rows[place, s.RECENT] + rows[place, s.LATEST]) / (
         3 * max(cart_size, 1)
     )
-    paired = rules + 0.5 * max(rows[place, s.EASE], 0) + 0.01 * rows[place, s.PEAKS + s.LIKENESS]
+    peaks = rows[place, s.PEAKS + s.EASE] + 0.15 * rows[place, s.PEAKS + s.CONFIDENCE]
+    paired = rules + peaks + 0.25 * max(rows[place, s.EASE], 0) + 0.04 * rows[place, s.PEAKS + s.LIKENESS]
     own = rows[place, s.OWN_60] + rows[place, s.OVERLAP]
     return float(0.25 * (forecast + paired + rows[place, s.TASTES + s.RECENT]) + 0.1 * own + 1e-7)
 
@@ -92,7 +93,7 @@ def _prior(rows: Floats, place: int, forecast: float, cart_size: float) -> float
 def _choose(
     evidence: Evidence, tally: Tally, used: int, barred: int, pool: Ints, only: int, wanted: int
 ) -> int:
-    """Leave the best allowed items in the keys: from the pool, and unless `only` from all that was touched."""
+    """Leave in the keys the best allowed items of the pool and, unless `only`, of all that was touched."""
     traits, eligible, stand_ins = evidence.traits, evidence.eligible, evidence.stand_ins
     places, items, rows, keys, context = tally
     if len(evidence.followers) and not only:
@@ -103,9 +104,9 @@ def _choose(
                 used = enter(places, items, rows, used, evidence.followers[position])
     for position in range(len(pool)):
         used = enter(places, items, rows, used, pool[position])
-    allowed = np.int64(0)
+    allowed = int64(0)
     for position in range(len(pool) if only else used):
-        place = np.int64(places[pool[position]]) if only else position
+        place = int64(places[pool[position]]) if only else position
         item = items[place]
         if place < barred or not eligible[item]:
             continue
@@ -128,7 +129,7 @@ def _write(traits: Floats, tally: Tally, chosen: int, out: Shortlists, request: 
     signals, start = out.signals, out.bounds[request]
     for row in range(start, start + chosen):
         out.items[row] = item = keys[row - start]
-        place = np.int64(places[item])
+        place = int64(places[item])
         signals[row, s.PRIOR] = _prior(rows, place, traits[item, s.FORECAST], context[s.SIZE])
         for column in range(s.TASTES):
             signals[row, s.AT_POOLED + column] = max(rows[place, column], np.float32(0))

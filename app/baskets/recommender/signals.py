@@ -1,10 +1,10 @@
 """The names and order of everything that the head reads. No signal is negative.
 
-The compiled loops hold these positions as constants: after changing them, delete Numba's cache in __pycache__.
+The compiled loops hold these positions as constants: after changing them, delete __pycache__.
 """
 
 LINKS = ("ease", "confidence", "share", "recent", "latest", "lift", "reverse", "likeness")
-"""Of a pair of items. Each is pooled over the cart as a sum and as a peak, and over the shopper's favourites."""
+"""Of a pair of items. Each is pooled over the cart, as a sum and a peak, and over a shopper's favourites."""
 DEMAND = ("forecast", "rate", "rate_30", "rate_7", "rate_2", "small_rate")
 TRAITS = (*DEMAND, "basket_size", "price", "markdown", "repurchase", "gap")
 """Of the candidate itself."""

@@ -35,7 +35,7 @@ class Tally(NamedTuple):
 
 
 class Bags(NamedTuple):
-    """The auto-encoder's input. Bag b holds items[starts[b] : starts[b + 1]], whose weights sum to sizes[b]."""
+    """The input of the `Encoder`."""
 
     items: Ints  # int64
     starts: Ints  # int64

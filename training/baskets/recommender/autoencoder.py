@@ -1,4 +1,4 @@
-"""Trains the denoising auto-encoder: hide a uniformly drawn part of each basket, and predict it by softmax."""
+"""Trains the denoising auto-encoder: hide a uniformly drawn part of each basket, and predict it."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -85,7 +85,10 @@ class AutoencoderTrainer:
         # Hiding all that falls below one item's draw makes each number of hidden items equally likely.
         hidden = draws <= draws[bounds[:-1] + self._rng.integers(sizes)][owners]
         shown = np.bincount(owners[~hidden], minlength=len(sizes))
-        vectors, bias = present[:, :-1].contiguous(), present[:, -1] + shift
+        # Each new shape costs a compiled matrix product and its memory, so shapes are rounded up.
+        spare = -len(present) % 128
+        vectors = functional.pad(present[:, :-1], (0, 0, 0, spare)).contiguous()
+        bias = functional.pad(present[:, -1] + shift, (0, spare), value=-_LARGEST_LOGIT)
         codes = self._encoder(vectors, tensor(items[~hidden]), tensor(offsets(shown)), tensor(shown).float())
         with torch.autocast(self._run.device.type, torch.bfloat16, enabled=self._half):
             logits = functional.linear(codes, vectors, bias)
@@ -112,5 +115,5 @@ class AutoencoderTrainer:
 
 def _has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())

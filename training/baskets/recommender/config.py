@@ -18,7 +18,7 @@ class RecommenderConfig:
     most_steps: int = 1_200
     """Its passes end early at this many batches of 512 baskets."""
     head_width: int = 64
-    head_carts: int = 40_000
+    head_carts: int = 32_000
     """The most carts that the head learns from."""
 
     def __post_init__(self) -> None:

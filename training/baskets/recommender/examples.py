@@ -52,7 +52,7 @@ def draw_examples(
 def _tail(
     reader: SignalReader, moments: list[Moment], asked: Batch, listed: Shortlists, rng: np.random.Generator
 ) -> Iterator[Example]:
-    """Filters and long lists reach past the shortlist, so some carts also show a weighted sample of the rest."""
+    """Filters and long lists reach past the shortlist, so some carts show a weighted sample of the rest."""
     places, length = np.flatnonzero(rng.random(len(moments)) < _TAIL), reader.wanted(K)
     eligible, half = reader.evidence.eligible, length // 2
     if length >= len(reader.evidence.bestsellers) or not len(places):

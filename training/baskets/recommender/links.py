@@ -9,7 +9,7 @@ import torch
 
 from app.arrays import Floats, Ints
 from app.baskets.recommender.likeness import most_alike, term_vectors, terms_of
-from app.baskets.recommender.loops import keep_highest, sort_key, vectorised
+from app.baskets.recommender.loops import int64, keep_highest, sort_key, vectorised
 from app.baskets.recommender.signals import CONFIDENCE, EASE, LIFT, LIKENESS, LINK_COUNT, REVERSE
 from app.catalogue import UNLISTED, Catalogue
 from training.baskets.recommender.config import RecommenderConfig
@@ -130,7 +130,7 @@ def _count_pairs(
     basket_starts, basket_items, holder_starts, holders, votes, inverses, mix, rarity = census
     starts, neighbours, links = out
     for item in range(len(counts)):
-        size = np.int64(0)
+        size = int64(0)
         counts[item, 0] = 1  # so that it never meets itself
         for position in range(holder_starts[item], holder_starts[item + 1]):
             basket = holders[position]

@@ -43,7 +43,7 @@ def replay(sales: Sales, catalogue: Catalogue, config: RecommenderConfig, run: R
     fold = min(len(whole) // 10, LONGEST_FOLD)
     timeline, forecaster = Timeline(whole.ledger), Forecaster(whole, fold, run)
     autoencoder = AutoencoderTrainer(terms, config.width, run)
-    steps = min(config.epochs * len(whole) / BATCH, config.most_steps)
+    steps = min(int(config.epochs * len(whole) / BATCH), config.most_steps)
     # A small catalogue has fewer situations to learn.
     carts = min(_REPEATS * fold, min(config.head_carts, 10_000 + 10 * whole.item_count) // FOLDS)
     first_sales = np.unique(whole.ledger.items, return_index=True)[1]
@@ -57,11 +57,11 @@ def replay(sales: Sales, catalogue: Catalogue, config: RecommenderConfig, run: R
         links = item_links(past, traits[:, PRICE], terms, config, run.device)
 
         lately = past.ledger.items[past.ledger.starts[cut - fold] :]
-        newcomers = np.count_nonzero(first_sales[lately] >= past.ledger.starts[cut - fold])
+        newcomers = int((first_sales[lately] >= past.ledger.starts[cut - fold]).sum())
         demand = max(newcomers, 0.02 * len(lately)) / fold
         parts = {
-            "evidence": Bundle({"traits": traits, **links._asdict()}, {"newcomer_demand": float(demand)}),
-            "autoencoder": autoencoder.learn(past, 5 + int(steps / 2 / (1 if left == FOLDS else FOLDS))),
+            "evidence": Bundle({"traits": traits, **links._asdict()}, {"newcomer_demand": demand}),
+            "autoencoder": autoencoder.learn(past, 5 + steps // (2 if left == FOLDS else 2 * FOLDS)),
         }
         bundle = Bundle(values={"candidates": config.candidates}, parts=parts)
         # An item is only in the vocabulary because it sells later, which the head must not learn.

@@ -1,6 +1,6 @@
 """Trains the default recommender.
 
-The head learns from purchases that came after the evidence was fitted, so it sees each signal exactly as stale
+The head learns from purchases that came after the evidence was fitted, so it sees each signal as stale
 and as noisy as it is in service.
 """
 
