@@ -33,7 +33,8 @@ def expect_suggestions(page, keyed, **cart):
     expect(rows.locator("strong")).to_have_text([entry["name"] for entry in entries])
     for at, entry in enumerate(entries[:3]):
         for reason in entry["because"]:
-            expect(rows.nth(at).locator("small")).to_contain_text(reason["name"])
+            said = "this before" if reason["item"] == entry["item"] else reason["name"]
+            expect(rows.nth(at).locator("small")).to_contain_text(said)
 
 
 def test_a_key_is_asked_for_and_kept_for_the_tab_only(page, keyed):

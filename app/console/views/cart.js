@@ -107,7 +107,7 @@ function listed({ recommendations, unknown_items, basis, model_version }, add) {
     };
     return el(
       "li",
-      el("div", el("strong", itemName(entry)), el("small", reasons(entry.because))),
+      el("div", el("strong", itemName(entry)), el("small", reasons(entry))),
       meter(entry.probability / Math.max(recommendations[0].probability, 0.25)),
       el("span.figure", chance(entry.probability)),
       el("button", { type: "button", "aria-label": `Add ${itemName(entry)}`, onclick }, "Add"),
@@ -122,9 +122,10 @@ function listed({ recommendations, unknown_items, basis, model_version }, add) {
   ];
 }
 
-function reasons(because) {
+function reasons({ item, because }) {
+  const named = (reason) => (reason.item === item ? "this before" : itemName(reason));
   const from = (source, lead) => {
-    const names = because.filter((reason) => reason.source === source).map(itemName);
+    const names = because.filter((reason) => reason.source === source).map(named);
     return names.length ? [`${lead} ${names.join(", ")}`] : [];
   };
   return [...from("cart", "Goes with"), ...from("history", "Has bought")].join(" · ");
