@@ -6,14 +6,21 @@ layer can learn any curve. A category has an input of its own, and so has a miss
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from app.arrays import Floats, Ints, compiled
 
 MISSING = -1.0
 """The place of a missing value in a column that had some in training."""
+
+
+def one_layout(array: NDArray[Any], kind: type[np.generic]) -> NDArray[Any]:
+    """Contiguous, writable and of this type, since Numba would compile a loop again for any other array."""
+    return np.require(array, kind, ("C", "W"))
 
 
 @dataclass(frozen=True)
@@ -25,7 +32,7 @@ class Knots:
 
     def places(self, rows: Floats) -> torch.Tensor:
         """(rows, columns) float32. NaN marks a value that training knows nothing about."""
-        rows = np.require(rows, np.float64, "CW")
+        rows = one_layout(rows, np.float64)
         places = np.empty(rows.shape, np.float32)
         _place(rows, self.values, self.starts, self.gaps, self.levels, places)
         return torch.from_numpy(places)

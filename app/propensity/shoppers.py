@@ -33,4 +33,4 @@ class ShopperScorer:
         Past that point the odds fall in proportion to the absence, as an unknown steady rate's estimate does.
         """
         absence = np.nan_to_num(rows[:, RECENCY], posinf=2 * self._longest_absence)
-        return -np.log(np.maximum(absence / self._longest_absence, 1))
+        return np.asarray(-np.log(np.maximum(absence / self._longest_absence, 1)))

@@ -62,7 +62,7 @@ def segments(
 def _best_count(points: Floats, labels: Bools, held: Bools, rng: np.random.Generator) -> int:
     if held.all():
         return 1
-    losses = {}
+    losses: dict[int, Floats] = {}
     for count in _COUNTS:
         centres = _k_means(points[~held], count, rng)
         clusters = _nearest(points, centres)

@@ -49,7 +49,8 @@ def encode(examples: Examples, pieces: int, breaks: bool = False) -> Encoded:
 
     `breaks` adds knots wherever the label's rate clearly changes. The examples must be independent for that.
     """
-    cuts, gaps, levels, inputs = [], [], [], []
+    cuts, gaps, levels = [], [], []
+    inputs: list[tuple[int, float, float]] = []  # column, foot and end
     for index, (column, values) in enumerate(zip(examples.columns, examples.rows.T, strict=True)):
         known = values[np.isfinite(values)]
         is_category = column.kind == "category"
@@ -91,7 +92,7 @@ def cut(values: Floats, pieces: int) -> Floats:
     # The neighbour above the smallest value parts "none" from "any", however little that is.
     if pieces > 1 and counts[0] > len(values) / pieces:
         chosen = np.append(chosen, 1)
-    return distinct[np.unique(chosen)]
+    return np.asarray(distinct[np.unique(chosen)])
 
 
 def _breaks(values: Floats, labels: Bools) -> Floats:

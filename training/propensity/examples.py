@@ -34,10 +34,8 @@ class Examples:
         return int(min(self.labels.sum(), (~self.labels).sum()))
 
     def take(self, chosen: Ints | Bools) -> Self:
-        rows, labels, groups, periods = (
-            a[chosen] for a in (self.rows, self.labels, self.groups, self.periods)
-        )
-        return replace(self, rows=rows, labels=labels, groups=groups, periods=periods)
+        arrays = {name: getattr(self, name)[chosen] for name in ("rows", "labels", "groups", "periods")}
+        return replace(self, **arrays)
 
     def folds(self, count: int, rng: np.random.Generator) -> Ints:
         """A fold per example. Groups are dealt in order of their purchase rate, so the folds are alike."""

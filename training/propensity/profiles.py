@@ -41,7 +41,7 @@ def _traits(inside: Bools, examples: Examples) -> list[dict[str, Any]]:
             standard = ((signal - signal.mean()) / signal.std()).astype(np.float32)
             found.append((abs(float(standard[inside].mean())), standard, {"feature": column.name} | trait))
     named: list[Floats] = []
-    traits = []
+    traits: list[dict[str, Any]] = []
     for distance, standard, trait in sorted(found, key=lambda entry: -entry[0]):
         if distance < _FAINTEST or len(traits) == _TRAITS:
             break
@@ -60,9 +60,7 @@ def _number(column: Column, values: Floats, inside: Bools) -> tuple[Floats, dict
     ranks[known] = rankdata(values[known]) - (known.sum() + 1) / 2
     groups = values[known & inside], values[known]
     statistic = "mean" if np.median(groups[0]) == np.median(groups[1]) else "median"
-    here, overall = (
-        column.value(group.mean() if statistic == "mean" else np.median(group)) for group in groups
-    )
+    here, overall = (column.value(float(getattr(np, statistic)(group))) for group in groups)
     side = ("early", "late") if column.kind == "date" else ("low", "high")
     shown = [f"{value:.10g}" if isinstance(value, float) else value for value in (here, overall)]
     words = f"{side[int(ranks[inside].mean() > 0)]} {column.name} ({statistic} {shown[0]} against {shown[1]})"

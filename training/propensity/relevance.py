@@ -31,4 +31,4 @@ def relevance(encoded: Encoded, examples: Examples, folds: Ints, count: int) -> 
     correlation = covariance.abs() / ((squares / rows - means.square()).clamp(min=0).sqrt() + 1e-3)
     strength = np.zeros((len(examples.columns), count), np.float32)
     np.maximum.at(strength, encoded.ramps.column.numpy(), correlation.numpy())
-    return np.maximum((strength + 1e-9) / (strength.max(0) + 1e-9), _FLOOR).T
+    return np.asarray(np.maximum((strength + 1e-9) / (strength.max(0) + 1e-9), _FLOOR).T)
