@@ -10,6 +10,7 @@ from training.propensity.config import Architecture, Mask, PaperPropensityConfig
 from training.propensity.evaluation import auc
 from training.propensity.examples import Examples
 from training.propensity.paper import fit_paper
+from training.propensity.threads import one_thread
 from training.run import Run
 
 MASKS: dict[Mask, str] = {
@@ -39,6 +40,7 @@ def trials(seen: Examples, held: Examples, config: PaperPropensityConfig, seeds:
     ]
 
 
+@one_thread()
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--seeds", type=int, default=5)

@@ -14,6 +14,7 @@ from training.propensity.config import Mask, PropensityConfig
 from training.propensity.ensemble import fit_ensembles
 from training.propensity.evaluation import figures
 from training.propensity.examples import Examples
+from training.propensity.threads import one_thread
 from training.run import Run
 
 TWINS: dict[Mask, str] = {"alternating": "Pannier", "dropout": "Dropout twin", "none": "No-mask twin"}
@@ -48,6 +49,7 @@ def measure(data: Path, name: str, seeds: int) -> None:
     print_table([name, *FIGURES, "AUC less Pannier's, over the seeds"], rows)
 
 
+@one_thread()
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--only", choices=[*SHOPS, *TABLES])

@@ -6,7 +6,6 @@ from functools import partial
 from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from app.arrays import gather
 from app.intake.options import FileOptions
@@ -18,6 +17,7 @@ from benchmarks.propensity.splits import SHOPS, TABLES
 from training.propensity.config import PropensityConfig
 from training.propensity.shoppers import train_shoppers
 from training.propensity.tables import train_table
+from training.propensity.threads import one_thread
 from training.run import Run
 
 _Result = TypeVar("_Result")
@@ -37,7 +37,7 @@ def microseconds_a_shopper(scorer: ShopperScorer, everyone: Histories, batch: in
         bounds, entries = gather(everyone.bounds, shoppers)
         batches.append((Histories(everyone.ledger.take(entries), bounds), np.full(len(shoppers), clock)))
     scorer.score(*batches[0])
-    with threadpool_limits(1):
+    with one_thread():
         return timed(lambda: [scorer.score(*request) for request in batches])[1] / len(chosen) * 1e6
 
 

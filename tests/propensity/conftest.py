@@ -11,6 +11,7 @@ from pannier.demo.grocer import simulate
 from tests.propensity.shops import QUICK, visits_table
 from training.propensity.shoppers import train_shoppers
 from training.propensity.tables import train_table
+from training.propensity.threads import one_thread
 from training.run import Run
 
 
@@ -18,6 +19,12 @@ def stored(bundle):
     """As a version folder gives it back."""
     values = json.loads(json.dumps(bundle.values, allow_nan=False))
     return Bundle(bundle.arrays, values, {name: stored(part) for name, part in bundle.parts.items()})
+
+
+@pytest.fixture(autouse=True)
+def _as_a_server_scores():
+    with one_thread():
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -113,7 +113,7 @@ def test_figures_of_a_perfect_ranking_and_of_a_guess():
     ("config", "setting"),
     [
         (PropensityConfig, {"members": 1}),
-        (PropensityConfig, {"learning_rate": float("nan")}),
+        (PropensityConfig, {"table_learning_rate": float("nan")}),
         (PaperPropensityConfig, {"layer": 3}),
         (PaperPropensityConfig, {"architecture": "5x5"}),
     ],

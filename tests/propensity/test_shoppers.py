@@ -108,7 +108,7 @@ def test_what_was_bought_counts(catalogue):
     "busy", [lambda t: 1 - 0.8 * t, lambda t: 0.2 + 0.8 * t, lambda t: np.where(t < 0.8, 1, 0.4)]
 )
 def test_probabilities_follow_a_drifting_shop(busy):
-    days, shoppers = steady_visits(2_500, 330, busy)
+    days, shoppers = steady_visits(2_000, 330, busy)
     past = days <= START + 300
     sales = sales_of(days[past], shoppers[past])
     known = np.unique(shoppers[past])

@@ -21,7 +21,8 @@ class PropensityConfig:
     """None chooses the count on validation rows."""
     shared_units: float = 0.75
     """The share of the first layer that belongs to no cluster."""
-    learning_rate: float = 6e-3
+    table_learning_rate: float = 6e-3
+    history_learning_rate: float = 3e-3
     table_sparsity: float = 3.0
     """How hard each column's weights are pulled to zero together, against the loss summed over all rows."""
     history_decay: float = 3.0
@@ -35,10 +36,10 @@ class PropensityConfig:
     """More examples than this are sampled down."""
 
     def __post_init__(self) -> None:
-        _within(self, members=(2, 64), width=(16, 1_024), depth=(1, 6), clusters=(1, 16))
-        _within(self, shared_units=(0, 0.9), learning_rate=(1e-6, 0.05), table_sparsity=(0, 1_000))
-        _within(self, pieces=(2, 256), history_steps=(1, 10**7), history_decay=(0, 10))
-        _within(self, batch_size=(8, 65_536), table_steps=(1, 10**7), max_rows=(1_000, 10**8))
+        _within(self, members=(2, 64), width=(16, 1_024), depth=(1, 6), pieces=(2, 256), clusters=(1, 16))
+        _within(self, shared_units=(0, 0.9), batch_size=(8, 65_536), max_rows=(1_000, 10**8))
+        _within(self, table_learning_rate=(1e-6, 0.05), table_sparsity=(0, 1_000), table_steps=(1, 10**7))
+        _within(self, history_learning_rate=(1e-6, 0.05), history_decay=(0, 10), history_steps=(1, 10**7))
 
 
 @dataclass(frozen=True)

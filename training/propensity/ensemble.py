@@ -28,7 +28,6 @@ _ROOM_FOR_BREAKS = 60
 _SMALL_SHOP = 3_000
 _JUDGED = 40_000  # examples that tell when to stop
 _PATIENCE = 200  # steps, or half as many again as the best result took
-_AVERAGED = 5  # the served weights are a running mean over about the last fifth of the steps
 
 
 class _Best(NamedTuple):
@@ -70,7 +69,8 @@ def fit_ensembles(
         )
         judged = sample(len(examples), _JUDGED, run.rng("judged"))
         best: dict[int, _Best] = {}
-        for step, average in _averages(descent.network, descent.steps(masks, pace, taught, scales), most):
+        steps = descent.steps(masks, pace, taught, scales)
+        for step, average in _averages(descent.network, steps, most, 0.4 if examples.from_history else 0.2):
             run.progress(stage, step, most)
             networks = average.split(size)
             for kind, logits in enumerate(_out_of_fold(descent, average, folds, judged, size)):
@@ -104,8 +104,8 @@ def _pace(examples: Examples, groups: int, config: PropensityConfig) -> Pace:
     batch_size = int(np.clip(len(examples) // 100, config.batch_size, 2 * config.batch_size))
     if examples.from_history:
         decay = config.history_decay * min(1, _SMALL_SHOP / groups)
-        return Pace(batch_size, config.learning_rate, weight_decay=decay)
-    return Pace(batch_size, config.learning_rate, sparsity=config.table_sparsity / groups)
+        return Pace(batch_size, config.history_learning_rate, weight_decay=decay)
+    return Pace(batch_size, config.table_learning_rate, sparsity=config.table_sparsity / groups)
 
 
 def _scales(encoded: Encoded, strengths: Floats) -> Floats:
@@ -118,14 +118,16 @@ def _scales(encoded: Encoded, strengths: Floats) -> Floats:
     return np.asarray(2 * strengths[:, column] / np.where(rising, np.sqrt(np.maximum(pieces / 4, 1)), 1))
 
 
-def _averages(network: Network, steps: Iterator[int], most: int) -> Iterator[tuple[int, Network]]:
-    """The running mean of the weights, at ever longer intervals."""
+def _averages(
+    network: Network, steps: Iterator[int], most: int, share: float
+) -> Iterator[tuple[int, Network]]:
+    """A running mean of the weights over about the last `share` of the steps, at ever longer intervals."""
     average = copy.deepcopy(network).requires_grad_(False)
     pairs = list(zip(average.parameters(), network.parameters(), strict=True))
     due = 5
     for step in steps:
         for mean, weights in pairs:
-            mean.lerp_(weights.detach(), min(1, _AVERAGED / step))
+            mean.lerp_(weights.detach(), min(1, 1 / (share * step)))
         if step >= min(due, most):
             yield step, average
             due = step + max(5, step // 5)

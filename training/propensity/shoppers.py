@@ -9,10 +9,12 @@ from app.propensity.history import RECENCY
 from training.propensity.config import Config
 from training.propensity.examples import FEWEST, Examples
 from training.propensity.snapshots import Snapshots
+from training.propensity.threads import one_thread
 from training.propensity.trainer import Trial, random_trial, train
 from training.run import Run, Trained
 
 
+@one_thread()
 def train_shoppers(
     sales: Sales, catalogue: Catalogue, horizon_days: int, config: Config, run: Run
 ) -> Trained:

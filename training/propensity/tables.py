@@ -15,6 +15,7 @@ from training.propensity import screening
 from training.propensity.config import Config
 from training.propensity.encoding import inputs_a_column
 from training.propensity.examples import FEWEST, Examples, sample
+from training.propensity.threads import one_thread
 from training.propensity.trainer import random_trial, train
 from training.run import Run, Trained
 
@@ -24,6 +25,7 @@ _YES = {"1", "yes"}  # true is spelt 1
 _NO = {"0", "no"}
 
 
+@one_thread()
 def train_table(
     columns: Mapping[str, NDArray[Any]],
     label: str,
