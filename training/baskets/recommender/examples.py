@@ -31,17 +31,21 @@ class Example(NamedTuple):
 def draw_examples(
     reader: SignalReader, timeline: Timeline, cut: int, end: int, count: int, rng: np.random.Generator
 ) -> Iterator[Example]:
-    """`count` carts from the entries `cut` to `end`, each seen at an arbitrary moment."""
-    ledger = timeline.ledger
-    entries = np.sort(np.resize(rng.permutation(np.arange(cut, end)), count))
+    """About `count` carts from the entries `cut` to `end`, each seen at an arbitrary moment."""
+    ledger, fold = timeline.ledger, np.arange(cut, end)
+    # A cart that names a shopper with no history is dropped. Were it made anonymous, guests and newcomers
+    # would outweigh regulars among the anonymous carts, and they shop differently.
+    returning = np.mean([timeline.visits(fold, before)[1] > 0 for before in (fold, np.full_like(fold, cut))])
+    count = round(count / (1 - _NAMED * (1 - returning)))
+    entries = np.sort(np.resize(rng.permutation(fold), count))
     shown = rng.integers(1, ledger.sizes[entries] + 1) * (rng.random(count) > _EMPTY)
     moments = draw_moments(ledger, entries, shown, rng)
     # A live shop's history is fresh, while a shop that imports now and then has it as of the last import.
-    stale = rng.random(count) < _STALE
-    named = (rng.random(count) < _NAMED) & (timeline.visits(entries, np.where(stale, cut, entries))[1] > 0)
-    for chosen, frozen_at in ((~named, None), (named & ~stale, None), (named & stale, cut)):
+    stale, named = rng.random(count) < _STALE, rng.permutation(count) < int(_NAMED * count)
+    known = named & (timeline.visits(entries, np.where(stale, cut, entries))[1] > 0)
+    for chosen, frozen_at in ((~named, None), (known & ~stale, None), (known & stale, cut)):
         for batch in in_batches([moments[place] for place in np.flatnonzero(chosen)], _BATCH):
-            asked = timeline.known(batch, K, frozen_at) if named[chosen][0] else anonymous(batch, K)
+            asked = timeline.known(batch, K, frozen_at) if known[chosen].any() else anonymous(batch, K)
             found = reader.read(*asked)
             yield from _examples(
                 found, batch, np.ones(len(found.items)), 1 / best_gain(batch), reader.wanted(K)
