@@ -16,6 +16,7 @@ class ShopperScorer:
         self.items: list[str] = bundle.values["items"]
         self._opening: float = bundle.values["opening"]
         self._longest_absence: float = bundle.values["longest_absence"]
+        self._unknown_absence: float = bundle.values["unknown_absence"]
         self._traits = np.asarray(bundle.arrays["traits"])
         self._model = Model.load(bundle.parts["model"])
 
@@ -32,5 +33,5 @@ class ShopperScorer:
 
         Past that point the odds fall in proportion to the absence, as an unknown steady rate's estimate does.
         """
-        absence = np.nan_to_num(rows[:, RECENCY], posinf=2 * self._longest_absence)
+        absence = np.nan_to_num(rows[:, RECENCY], posinf=self._unknown_absence)
         return np.asarray(-np.log(np.maximum(absence / self._longest_absence, 1)))

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from catboost import CatBoostClassifier
 from lifetimes import BetaGeoFitter
-from lifetimes.utils import ConvergenceError
 from lightgbm import LGBMClassifier
 from numpy.typing import NDArray
 
@@ -55,10 +54,8 @@ def bg_nbd(seen: Examples, rows: Floats, run: Run, horizon_days: int) -> Floats:
     )
     repeats, age = visits - 1, first / _WEEK
     history = repeats, (first - last) / _WEEK, age
-    try:
-        fitted = BetaGeoFitter().fit(*history)
-    except ConvergenceError:
-        fitted = BetaGeoFitter(penalizer_coef=1e-3).fit(*history)
+    # At its default tolerance it never converges for a shop that loses next to no customers.
+    fitted = BetaGeoFitter().fit(*history, tol=1e-4)
     shape, scale = fitted.params_["r"] + repeats, fitted.params_["alpha"] + age
     visit = 1 - (scale / (scale + horizon_days / _WEEK)) ** shape
     return np.asarray(fitted.conditional_probability_alive(*history) * visit)

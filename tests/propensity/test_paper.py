@@ -102,6 +102,10 @@ def test_auc_agrees_with_scikit_learn(pairs):
     assert auc(labels, scores)[0] == pytest.approx(roc_auc_score(labels, scores))
 
 
+def test_two_rows_prove_nothing():
+    assert figures(np.array([True, False]), np.array([0.1, 0.9]))["auc_interval"] == [0, 1]
+
+
 def test_figures_of_a_perfect_ranking_and_of_a_guess():
     labels = np.arange(100) < 20
     perfect, guess = figures(labels, np.where(labels, 0.9, 0.1)), figures(labels, np.full(100, 0.4))

@@ -47,9 +47,9 @@ def auc(labels: Bools, scores: Floats) -> tuple[float, float]:
     ranks = rankdata(scores)
     # For each row, the share of the other outcome's rows that it outranks.
     positive, negative = ((ranks[own] - rankdata(scores[own])) / (~own).sum() for own in (labels, ~labels))
-    return float(positive.mean()), float(
-        np.sqrt(positive.var() / len(positive) + negative.var() / len(negative))
-    )
+    # A handful of rows may agree by chance, so each outcome is given the doubt of one more row.
+    variance = sum((shares.var() + 0.25 / len(shares)) / len(shares) for shares in (positive, negative))
+    return float(positive.mean()), float(np.sqrt(variance))
 
 
 def logistic_regression(examples: Examples, rows: Floats, rng: np.random.Generator) -> Floats:

@@ -13,6 +13,8 @@ from training.propensity.threads import one_thread
 from training.propensity.trainer import Trial, random_trial, train
 from training.run import Run, Trained
 
+_ENOUGH_SHOPPERS = 30
+
 
 @one_thread()
 def train_shoppers(
@@ -22,13 +24,17 @@ def train_shoppers(
     examples = snapshots.examples(config.max_rows, run)
     model, metrics, summary = train(examples, _trial(snapshots, examples, run), config, run)
     absences = examples.rows[:, RECENCY]
+    longest = float(absences[np.isfinite(absences)].max(initial=0)) + horizon_days
+    # Shoppers with no dated purchase count as long gone, unless there were enough to learn about them.
+    learned = len(np.unique(examples.groups[np.isinf(absences)])) >= _ENOUGH_SHOPPERS
     bundle = Bundle(
         {"traits": snapshots.traits.at(snapshots.clock)},
         {
             "horizon_days": horizon_days,
             "items": sales.items,
             "opening": snapshots.opening,
-            "longest_absence": float(absences[np.isfinite(absences)].max(initial=0)) + horizon_days,
+            "longest_absence": longest,
+            "unknown_absence": longest if learned else 2 * longest,
         },
         {"model": model.bundle()},
     )
