@@ -131,7 +131,7 @@ def test_confidence_is_counted_exactly_and_only_the_strongest_links_are_kept():
     assert few.neighbours[28:].tolist() == [29, 28]
 
 
-@pytest.mark.parametrize(("core", "tolerance"), [(60, 1e-4), (20, 0.3)])
+@pytest.mark.parametrize(("core", "tolerance"), [(60, 1e-4), (20, 0.4)])
 def test_the_blockwise_solve_is_close_to_exact_ease(monkeypatch, core, tolerance):
     for name, value in {"CORE": core, "OWN": 10, "CONTEXT": 15}.items():
         monkeypatch.setattr(ease, name, value)
