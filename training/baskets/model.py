@@ -12,6 +12,7 @@ from training.baskets.generator.trainer import fit_network, train_generator
 from training.baskets.paper.config import PaperBasketsConfig
 from training.baskets.paper.trainer import train_paper
 from training.baskets.recommender.config import RecommenderConfig
+from training.baskets.recommender.stages import assist
 from training.baskets.recommender.trainer import train_recommender
 from training.run import Run, Trained
 
@@ -44,6 +45,7 @@ def _assist(
     sales: Sales, catalogue: Catalogue, recommender: RecommenderConfig, generator: GeneratorConfig, run: Run
 ) -> None:
     """What the rest of a team does: the two auto-encoders' steps, in the leader's order."""
+    assist(sales, catalogue, recommender, run)
     fit_network(sales, generator, run)
 
 

@@ -25,7 +25,6 @@ _CHARTED_ITEMS = 12
 
 
 def findings(metrics: Figures, name_of: Callable[[str], str]) -> Findings:
-    metrics = {**metrics, "shopper_known": None}  # this recipe reads no history
     trials = dig(metrics, "cross_validation")
     panels = [
         bars(

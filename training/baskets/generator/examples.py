@@ -10,6 +10,7 @@ from app.arrays import Ints
 from app.baskets.generator.network import Lines, Occasions
 from app.baskets.generator.sequential import NO_DAY, Calendar
 from app.ledger import Ledger
+from training.baskets.corruption import Corrupter
 
 
 class Corrupted(NamedTuple):
@@ -28,25 +29,12 @@ def occasion_table(purchases: Ledger) -> Ints:
 class Examples:
     def __init__(self, purchases: Ledger, calendar: Calendar, device: torch.device) -> None:
         self._occasions = calendar.occasions(occasion_table(purchases), device)
-        self._starts = torch.as_tensor(purchases.starts, device=device)
-        self._items = torch.as_tensor(purchases.items, device=device)
         # The network is told the size, so leaning on large baskets moves its effort and biases nothing.
-        self._marks = self._occasions.size.double().sqrt().cumsum(0)
+        self._corrupter = Corrupter(purchases, np.sqrt(purchases.sizes), device)
 
     def draw(self, count: int) -> Corrupted:
-        """Each shows a uniformly drawn number of its items, from none to all but one."""
-        device = self._items.device
-        baskets = torch.searchsorted(
-            self._marks, torch.rand(count, device=device, dtype=torch.double) * self._marks[-1]
-        )
-        occasions = self._occasions.take(baskets)
-        sizes = occasions.size
-        rows = torch.repeat_interleave(sizes)
-        place = torch.arange(len(rows), device=device) - (sizes.cumsum(0) - sizes)[rows]
-        lines = Lines(rows, self._items[self._starts[baskets][rows] + place].long(), sizes)
-        keep_rate, surely_removed = torch.rand(2, count, device=device)
-        kept = torch.rand(len(rows), device=device) < keep_rate[rows]
-        kept &= place != (surely_removed * sizes).long()[rows]
-        removed = lines.take(~kept)
+        drawn = self._corrupter.draw(count)
+        lines = Lines(drawn.rows, drawn.items, drawn.sizes)
+        shown, removed = lines.take(~drawn.hidden), lines.take(drawn.hidden)
         weights = removed.counts[removed.rows].rsqrt()
-        return Corrupted(occasions, lines.take(kept), removed, weights / weights.sum())
+        return Corrupted(self._occasions.take(drawn.baskets), shown, removed, weights / weights.sum())

@@ -35,6 +35,7 @@ def train_paper(sales: Sales, config: PaperBasketsConfig, run: Run) -> Trained:
     cells = tally(network, later, run.rng("paper held-out"))
     recommender = PaperRecommender(Bundle.of(network), Shelf(sales.items, {}))
     metrics = evaluate(recommender, purchases.take(older), purchases.take(newest), item_count, run) | {
+        "shopper_known": None,  # this recipe reads no history
         "hidden": chosen.hidden,
         "cross_validation": [trial.figures() for trial in trials],
         "confusion": cells.confusion(chosen.threshold),

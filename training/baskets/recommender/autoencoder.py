@@ -6,15 +6,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from app.arrays import Floats, Ints, gather, offsets
 from app.artifacts.bundle import Bundle
 from app.baskets.recommender.network import Encoder
-from app.ledger import Ledger
+from training.baskets.corruption import Corrupter, Drawn, runs, starts_of
+from training.baskets.recommender.config import RecommenderConfig
 from training.baskets.recommender.descent import descend
 from training.baskets.recommender.traits import Past
 from training.run import Run
 
-BATCH = 512
 _ENCODER_RATE, _TABLE_RATE, _TABLE_DECAY = 0.005, 0.07, 0.001
 _DROPOUT = 0.2
 _TERM_WEIGHT = 1.5
@@ -29,13 +28,23 @@ class AutoencoderTrainer:
     their kin. A step touches only the rows of its batch, so it costs the same in any catalogue.
     """
 
-    def __init__(self, terms: sp.csr_array, width: int, run: Run) -> None:
-        self._run, self._rng = run, run.rng("autoencoder")
+    def __init__(self, terms: sp.csr_array, config: RecommenderConfig, run: Run) -> None:
+        self._run, self._batch_size, width = run, config.batch_size, config.width
         shared = terms[:, np.flatnonzero(np.bincount(terms.indices) >= _LEAST_SHARERS)]
         self._parts = sp.hstack([sp.eye_array(terms.shape[0]), _TERM_WEIGHT * shared], "csr", np.float32)
         with run.seeded("autoencoder"):
             self._encoder = Encoder(width, _DROPOUT).to(run.device)
             self._table = 0.05 * torch.randn(self._parts.shape[1], width + 1).to(run.device)
+        self._learner = run.team.in_step(self._encoder)
+        self._part_starts, self._part_rows, self._part_weights = (
+            torch.as_tensor(array, device=run.device)
+            for array in (
+                self._parts.indptr.astype(np.int64),
+                self._parts.indices.astype(np.int64),
+                self._parts.data,
+            )
+        )
+        self._normaliser = torch.compile(_normaliser, dynamic=True) if config.compiled else _normaliser
         self._table[:, -1] = 0  # the last column is the bias
         self._squares = torch.full((len(self._table),), 1e-8, device=run.device)
         self._half = _has_fast_bfloat16(run.device)
@@ -43,74 +52,78 @@ class AutoencoderTrainer:
     def learn(self, past: Past, steps: int) -> Bundle:
         chances = (past.fading(30) + 0.02) * np.minimum(past.ledger.sizes, 100) ** 0.6
         chances /= chances.sum()
-        batch = min(BATCH, len(past))
+        run, own = self._run, self._run.team.share(len(past))
+        batch = -(-min(self._batch_size, len(past)) // run.team.size)
         expected = batch * past.per_item(past.per_line(chances)) + 1e-4
         # The network learns departures from popularity, so an untrained one is no worse than that.
         popularity = np.log(expected / expected.sum())
         # A batch's own items are its sample of the softmax, each counted for the batches that would miss it.
-        shift = (popularity - np.log(-np.expm1(-expected))).astype(np.float32)
-        drawn = self._rng.choice(len(past), (steps, batch), p=chances)
-        with self._run.seeded(f"dropout {len(past)}"):
-            paces = descend(self._encoder, steps, _ENCODER_RATE, "Training the auto-encoder", self._run)
-            for step, pace in enumerate(paces):
-                self._step(past.ledger, drawn[step], shift, pace)
+        shift = torch.as_tensor(
+            popularity - np.log(-np.expm1(-expected)), dtype=torch.float, device=run.device
+        )
+        corrupter = Corrupter(past.ledger.take(own), chances[own], run.device)
+        with run.seeded(f"corruption {len(past)} {run.team.rank}"):
+            for pace in descend(self._encoder, steps, _ENCODER_RATE, "Training the auto-encoder", run):
+                self._step(corrupter.draw(batch), shift, pace)
         table = self._parts @ self._table.cpu().numpy()
         arrays = {"vectors": table[:, :-1].copy(), "bias": (table[:, -1] + popularity).astype(np.float32)}
         return Bundle(arrays, parts={"encoder": Bundle.of(self._encoder)})
 
-    def _step(self, ledger: Ledger, baskets: Ints, shift: Floats, pace: float) -> None:
-        bounds, lines = gather(ledger.starts, baskets)
-        present, items = np.unique(ledger.items[lines], return_inverse=True)
-        parts = self._parts[present]
-        touched, columns = np.unique(parts.indices, return_inverse=True)
-        parts = sp.csr_array((parts.data, columns, parts.indptr), (len(present), len(touched)))
-        rows = self._tensor(touched).long()
-        table = self._table.index_select(0, rows)
-        vectors = self._product(parts, table).requires_grad_()
-        self._loss(vectors, self._tensor(shift[present]), items, bounds).backward()
+    def _step(self, drawn: Drawn, shift: Tensor, pace: float) -> None:
+        present, items = drawn.items.unique(return_inverse=True)
+        counts, owners, parts = runs(self._part_starts, present)
+        rows, weights = self._part_rows[parts], self._part_weights[parts]
+        vectors = _sums(self._table, rows, counts, weights).requires_grad_()
+        self._loss(vectors, shift[present], drawn._replace(items=items)).backward()
         assert vectors.grad is not None
+        touched, gradient = _by_row(rows, vectors.grad, owners, weights)
+        if (team := self._run.team).size > 1:  # as dense tensors, since NCCL takes no sparse gradients
+            rows, gradient = team.joined(touched), team.joined(gradient / team.size)
+            touched, gradient = _by_row(rows, gradient, torch.arange(len(rows), device=rows.device), None)
         # Adagrad with one accumulator a row
-        gradient = self._product(parts.T.tocsr(), vectors.grad)
-        squares = self._squares[rows] + torch.linalg.vector_norm(gradient, dim=1) ** 2 / gradient.shape[1]
-        table.mul_(1 - _TABLE_DECAY * pace).addcmul_(
-            gradient, squares.rsqrt()[:, None], value=-_TABLE_RATE * pace
+        squares = self._squares[touched] + torch.linalg.vector_norm(gradient, dim=1) ** 2 / gradient.shape[1]
+        table = self._table.index_select(0, touched).mul_(1 - _TABLE_DECAY * pace)
+        self._squares[touched] = squares
+        self._table.index_copy_(
+            0, touched, table.addcmul_(gradient, squares.rsqrt()[:, None] * (-_TABLE_RATE * pace))
         )
-        self._squares[rows] = squares
-        self._table.index_copy_(0, rows, table)
 
-    def _loss(self, present: Tensor, shift: Tensor, items: Ints, bounds: Ints) -> Tensor:
-        """`present` has the vector and bias of each of the batch's items, and `items` points into it."""
-        sizes, tensor = np.diff(bounds), self._tensor
-        owners, draws = np.repeat(np.arange(len(sizes)), sizes), self._rng.random(len(items))
-        # Hiding all that falls below one item's draw makes each number of hidden items equally likely.
-        hidden = draws <= draws[bounds[:-1] + self._rng.integers(sizes)][owners]
-        shown = np.bincount(owners[~hidden], minlength=len(sizes))
-        # Each new shape costs a compiled matrix product and its memory, so shapes are rounded up.
-        spare = -len(present) % 128
-        vectors = functional.pad(present[:, :-1], (0, 0, 0, spare)).contiguous()
-        bias = functional.pad(present[:, -1] + shift, (0, spare), value=-_LARGEST_LOGIT)
-        codes = self._encoder(vectors, tensor(items[~hidden]), tensor(offsets(shown)), tensor(shown).float())
+    def _loss(self, present: Tensor, shift: Tensor, drawn: Drawn) -> Tensor:
+        """`present` has the vector and bias of each of the batch's items, and the lines point into it."""
+        rows, items = drawn.rows[~drawn.hidden], drawn.items[~drawn.hidden]
+        shown = torch.bincount(rows, minlength=len(drawn.sizes))
+        vectors, bias = present[:, :-1].contiguous(), present[:, -1] + shift
+        codes = self._learner(vectors, items, functional.pad(shown.cumsum(0), (1, 0)), shown.float())
         with torch.autocast(self._run.device.type, torch.bfloat16, enabled=self._half):
-            logits = functional.linear(codes, vectors, bias)
-        # Done behind autograd's back, which saves several passes over the largest array of the step.
-        logits.detach().clamp_(max=_LARGEST_LOGIT)
-        logits.detach()[tensor(owners[~hidden]), tensor(items[~hidden])] = -_LARGEST_LOGIT
-        normaliser = (logits.exp_().sum(1).float() + 1e-12).log()
-        starts = tensor(offsets(sizes - shown)[:-1])
-        target = functional.embedding_bag(tensor(items[hidden]), present, starts, mode="mean")
+            normaliser = self._normaliser(codes, vectors, bias, rows, items)
+        starts = starts_of(drawn.sizes - shown)
+        target = functional.embedding_bag(drawn.items[drawn.hidden], present, starts, mode="mean")
         right = (codes * target[:, :-1]).sum(1) + target[:, -1]
         # Keeping the normaliser near zero lets serving decode a few candidates without it.
         loss: Tensor = (normaliser + 0.05 * normaliser**2 - right).mean()
         return loss
 
-    def _product(self, sparse: sp.csr_array, dense: Tensor) -> Tensor:
-        columns, starts, weights = map(self._tensor, (sparse.indices, sparse.indptr[:-1], sparse.data))
-        return functional.embedding_bag(
-            columns.long(), dense, starts.long(), mode="sum", per_sample_weights=weights
-        )
 
-    def _tensor(self, array: Ints | Floats) -> Tensor:
-        return torch.from_numpy(array).to(self._run.device)
+def _normaliser(codes: Tensor, vectors: Tensor, bias: Tensor, rows: Tensor, shown: Tensor) -> Tensor:
+    """The log of the softmax's denominator, without each row's shown items. Most of a step's time is here."""
+    logits = functional.linear(codes, vectors, bias)
+    # Done behind autograd's back, which saves several passes over the largest array of the step.
+    logits.detach().clamp_(max=_LARGEST_LOGIT)
+    logits.detach()[rows, shown] = -_LARGEST_LOGIT
+    return (logits.exp_().sum(1).float() + 1e-12).log()
+
+
+def _sums(table: Tensor, rows: Tensor, counts: Tensor, weights: Tensor | None) -> Tensor:
+    return functional.embedding_bag(rows, table, starts_of(counts), mode="sum", per_sample_weights=weights)
+
+
+def _by_row(
+    rows: Tensor, gradients: Tensor, sources: Tensor, weights: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    """The distinct rows, and for each the weighted sum of its sources' gradients."""
+    rows, order = rows.sort(stable=True)
+    distinct, counts = rows.unique_consecutive(return_counts=True)
+    return distinct, _sums(gradients, sources[order], counts, None if weights is None else weights[order])
 
 
 def _has_fast_bfloat16(device: torch.device) -> bool:

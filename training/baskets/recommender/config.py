@@ -15,8 +15,11 @@ class RecommenderConfig:
     """Of the auto-encoder."""
     epochs: float = 16.0
     """The auto-encoder's passes over the baskets."""
+    batch_size: int = 512
+    compiled: bool = False
+    """Compile its softmax, which needs a C compiler and pays only in long runs."""
     most_steps: int = 1_200
-    """Its passes end early at this many batches of 512 baskets."""
+    """Its passes end early at this many batches."""
     head_width: int = 64
     head_carts: int = 32_000
     """The most carts that the head learns from."""
@@ -28,6 +31,7 @@ class RecommenderConfig:
             "candidates": (1, 5_000),
             "width": (2, 2_048),
             "epochs": (0.01, 1_000),
+            "batch_size": (1, 100_000),
             "most_steps": (1, 1_000_000),
             "head_width": (2, 1_024),
             "head_carts": (100, 1_000_000),

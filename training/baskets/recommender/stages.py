@@ -11,7 +11,7 @@ from app.baskets.recommender.signals import PRICE, TRAITS
 from app.baskets.shelf import Shelf
 from app.catalogue import Catalogue, Item
 from app.ledger import Sales
-from training.baskets.recommender.autoencoder import BATCH, AutoencoderTrainer
+from training.baskets.recommender.autoencoder import AutoencoderTrainer
 from training.baskets.recommender.config import RecommenderConfig
 from training.baskets.recommender.examples import Example, draw_examples
 from training.baskets.recommender.forecast import Forecaster
@@ -40,16 +40,14 @@ class Stage(NamedTuple):
 def replay(sales: Sales, catalogue: Catalogue, config: RecommenderConfig, run: Run) -> Iterator[Stage]:
     """A stage at the start of each fold, and a last one fitted on everything."""
     whole, terms, rng = Past.of(sales), describe(sales.items, catalogue), run.rng("examples")
-    fold = min(len(whole) // 10, LONGEST_FOLD)
+    fold = _fold(whole)
     timeline, forecaster = Timeline(whole.ledger), Forecaster(whole, fold, run)
-    autoencoder = AutoencoderTrainer(terms, config.width, run)
-    steps = min(int(config.epochs * len(whole) / BATCH), config.most_steps)
+    autoencoder = AutoencoderTrainer(terms, config, run)
     # A small catalogue has fewer situations to learn.
     carts = min(_REPEATS * fold, min(config.head_carts, 10_000 + 10 * whole.item_count) // FOLDS)
     first_sales = np.unique(whole.ledger.items, return_index=True)[1]
-    for left in range(FOLDS, -1, -1):
+    for left, past, steps in _cuts(whole, config):
         run.progress("Linking items", FOLDS - left, FOLDS + 1)
-        past = whole.before(len(whole) - left * fold)
         cut, named = len(past), trends(past)
         named |= {"forecast": forecaster.forecast(cut, named)} | repurchases(past)
         sold = named["rate"] > 0
@@ -61,7 +59,7 @@ def replay(sales: Sales, catalogue: Catalogue, config: RecommenderConfig, run: R
         demand = max(newcomers, 0.02 * len(lately)) / fold
         parts = {
             "evidence": Bundle({"traits": traits, **links._asdict()}, {"newcomer_demand": demand}),
-            "autoencoder": autoencoder.learn(past, 5 + steps // (2 if left == FOLDS else 2 * FOLDS)),
+            "autoencoder": autoencoder.learn(past, steps),
         }
         bundle = Bundle(values={"candidates": config.candidates}, parts=parts)
         # An item is only in the vocabulary because it sells later, which the head must not learn.
@@ -72,3 +70,25 @@ def replay(sales: Sales, catalogue: Catalogue, config: RecommenderConfig, run: R
             draw_examples(SignalReader(bundle, shelf), timeline, cut, cut + fold, carts, rng) if left else ()
         )
         yield Stage(cut, bundle, shelf, list(drawn))
+
+
+def assist(sales: Sales, catalogue: Catalogue, config: RecommenderConfig, run: Run) -> None:
+    """The part of a replay that every member of a team runs."""
+    autoencoder = AutoencoderTrainer(describe(sales.items, catalogue), config, run)
+    for _, past, steps in _cuts(Past.of(sales), config):
+        autoencoder.learn(past, steps)
+
+
+def _fold(whole: Past) -> int:
+    return min(len(whole) // 10, LONGEST_FOLD)
+
+
+def _cuts(whole: Past, config: RecommenderConfig) -> Iterator[tuple[int, Past, int]]:
+    """The folds still to come, the purchases before them, and the auto-encoder's steps on those."""
+    steps = min(int(config.epochs * len(whole) / config.batch_size), config.most_steps)
+    for left in range(FOLDS, -1, -1):
+        yield (
+            left,
+            whole.before(len(whole) - left * _fold(whole)),
+            5 + steps // (2 if left == FOLDS else 2 * FOLDS),
+        )
