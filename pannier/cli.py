@@ -78,6 +78,9 @@ def _options(
 
 
 def main(words: list[str] | None = None) -> None:
+    # By default idle maths threads spin so long that training beside a busy server runs ten times slower.
+    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # Told to stop, a command unwinds: drafts are removed, and a worker hands its job back.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:
