@@ -20,9 +20,8 @@ class _Files(StaticFiles):
 
 
 def add_console(api: FastAPI) -> None:
-    mimetypes.add_type(
-        "text/javascript", ".js"
-    )  # Windows may say otherwise, and browsers then refuse modules
+    # Windows may say otherwise, and browsers then refuse modules.
+    mimetypes.add_type("text/javascript", ".js")
     files = _Files(directory=CONSOLE)
 
     async def page(request: Request) -> Response:

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager, suppress
 
 from app.errors import Unavailable
 from app.store.database import Database
-from app.store.glances import job_is_waiting
+from app.store.jobs import job_is_waiting
 
 _POLL_SECONDS = 1
 _PAUSE_SECONDS = 30

@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import func, select
 
-from app.store.database import Database, store_time
-from app.store.schema import jobs, transactions
+from app.store.database import Database
+from app.store.schema import transactions
 from app.times import iso
 
 _t = transactions.c
@@ -35,10 +35,3 @@ def sample_purchases(database: Database, count: int) -> list[list[str]]:
     drawn = select(_t.purchase).where(_t.purchase != "[]").order_by(func.random()).limit(count)
     with database.read() as connection:
         return [json.loads(items) for items in connection.scalars(drawn)]
-
-
-def job_is_waiting(database: Database) -> bool:
-    """Whether a worker that asked now would get one."""
-    with database.read() as connection:
-        free = jobs.c.state.in_(["queued", "running"]), jobs.c.free_us <= store_time(connection)
-        return connection.execute(select(jobs.c.job_id).where(*free).limit(1)).first() is not None

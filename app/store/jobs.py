@@ -59,13 +59,16 @@ def read_jobs(database: Database, job_id: int | None = None) -> list[dict[str, A
         ]
 
 
+def job_is_waiting(database: Database) -> bool:
+    with database.read() as connection:
+        free = select(jobs.c.job_id).where(_free(store_time(connection))).limit(1)
+        return connection.execute(free).first() is not None
+
+
 def claim(database: Database, seconds: float) -> Lease | None:
     """Take the oldest job that is queued, or whose worker has gone silent."""
-    with database.read() as connection:  # an idle worker takes no write lock
-        if not connection.execute(
-            select(jobs.c.job_id).where(_free(store_time(connection))).limit(1)
-        ).first():
-            return None
+    if not job_is_waiting(database):  # an idle worker takes no write lock
+        return None
     with database.write() as connection:
         now = store_time(connection)
         silent = f"The worker went silent on each of {ATTEMPTS} attempts. See whether it ran out of memory."

@@ -3,7 +3,7 @@ import sys
 
 from app.serving.standby import standby_worker
 from app.store import jobs
-from app.store.glances import job_is_waiting
+from app.store.jobs import job_is_waiting
 from tests.support.processes import eventually
 
 # Stands in for a worker that is busy until it is told to stop.
