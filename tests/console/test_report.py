@@ -17,7 +17,14 @@ from training.report.page import findings_of, render
 QUICK = "[paper_baskets]\nsteps = 20\nfolds = 2\nhidden_sizes = [8, 16]\n[paper_propensity]\nepochs = 5\n"
 PROPENSITY = ["Telling the outcomes apart", "Calibration", "ROC curve", "Lift", "Held-out AUC", "Size"]
 CHARTS = {
-    ("baskets", "default"): ["Quality of the order", "The generator", "Basket sizes", "Best-sellers"],
+    ("baskets", "default"): [
+        "A missing item found",
+        "Calibration",
+        "The recommender",
+        "The generator",
+        "Basket sizes",
+        "Best-sellers",
+    ],
     ("baskets", "paper"): ["Errors by hidden size", "Learning curve", "ROC curve", "Generated against real"],
     ("shoppers", "default"): PROPENSITY,
     ("shoppers", "paper"): PROPENSITY,

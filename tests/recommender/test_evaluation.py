@@ -28,12 +28,14 @@ def pairs(count, shoppers=None):
 
 def test_a_perfect_recommender_and_the_baselines():
     metrics = evaluate(Partner(0, 0.5), pairs(200), pairs(400), 50, Run())
+    assert metrics["anonymous"].pop("calibration") == [{"predicted": 0.5, "observed": 1}] * 10
     values = {name: figure["value"] for name, figure in metrics["anonymous"].items()}
-    assert values == {"ndcg": 1, "recall": 1, "coverage": 0.8, "predicted_over_observed": 0.5}
+    assert values == {"ndcg": 1, "recall": 1, "hit_rate": 1, "coverage": 0.8, "predicted_over_observed": 0.5}
     assert metrics["shopper_known"] is None
     assert metrics["pair_rules"]["ndcg"]["value"] == 1
     recall = metrics["popularity"]["recall"]
     assert recall["low"] < 10 / 40 < recall["high"] < 0.35
+    assert metrics["popularity"]["hit_rate"]["value"] == recall["value"]  # one item is hidden
     assert "400 later baskets" in summarize(metrics)[0]
 
 

@@ -46,7 +46,7 @@ def evaluate(
             return answers
 
         figures = _ranking_figures([answer.items for answer in ask(unfinished)], unfinished, item_count, rng)
-        return figures | {"predicted_over_observed": _calibration(ask(any_moment), any_moment, rng)}
+        return figures | _calibration(ask(any_moment), any_moment, rng)
 
     timeline = Timeline(ledger)
     has_shoppers = (ledger.shopper[entries] >= 0).any()
@@ -115,7 +115,7 @@ def _ranking_figures(
     lists: Sequence[Ints], moments: Sequence[Moment], item_count: int, rng: np.random.Generator
 ) -> dict[str, Any]:
     if not moments:
-        return dict.fromkeys(("ndcg", "recall", "coverage"))
+        return dict.fromkeys(("ndcg", "recall", "hit_rate", "coverage"))
     recall = _hits(lists, moments).sum(1) / [len(moment.rest) for moment in moments]
     ones = np.ones(len(moments))
 
@@ -130,15 +130,31 @@ def _ranking_figures(
         "ndcg": _ratio(ndcg(lists, moments), ones, rng),
         "recall": _ratio(recall, ones, rng),
         "coverage": _figure(covered, max(covered - spread, 0), min(covered + spread, 1)),
+        "hit_rate": _ratio((recall > 0) * ones, ones, rng),
     }
 
 
 def _calibration(
     answers: Sequence[Ranking], moments: Sequence[Moment], rng: np.random.Generator
-) -> dict[str, float] | None:
-    observed = _hits([answer.items for answer in answers], moments).sum(1).astype(float)
+) -> dict[str, Any]:
+    """Of all the recommended items together, and of each tenth of them by probability."""
+    hits = _hits([answer.items for answer in answers], moments)
+    if not hits.any():
+        return dict.fromkeys(("predicted_over_observed", "calibration"))
     predicted = np.array([answer.probabilities.sum() for answer in answers], float)
-    return _ratio(predicted, observed, rng) if observed.any() else None
+    chances = np.concatenate([answer.probabilities for answer in answers])
+    bought = np.concatenate([row[: len(answer.items)] for row, answer in zip(hits, answers, strict=True)])
+    tenths = np.array_split(np.argsort(chances, kind="stable"), min(10, len(chances)))
+    return {
+        "predicted_over_observed": _ratio(predicted, hits.sum(1).astype(float), rng),
+        "calibration": [
+            {
+                "predicted": round(float(chances[rows].mean()), 4),
+                "observed": round(float(bought[rows].mean()), 4),
+            }
+            for rows in tenths
+        ],
+    }
 
 
 def _ratio(above: Floats, below: Floats, rng: np.random.Generator) -> dict[str, float]:

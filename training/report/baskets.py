@@ -35,7 +35,8 @@ def findings(metrics: Figures, name_of_code: Callable[[int], str]) -> Findings:
     curves = [
         learning_curve(
             "The recommender",
-            "The auto-encoder's loss in restoring items that were hidden from a basket.",
+            "The auto-encoder's training loss in restoring hidden items, less that of popularity alone. It "
+            "takes in newer orders as it goes, so the loss may jump.",
             dig(metrics, "learning_curve"),
         ),
         learning_curve(

@@ -23,7 +23,9 @@ _METHODS: dict[str, tuple[str, Tone]] = {
 
 
 def verdict(metrics: Figures) -> str:
-    own, popular, known = (_recall(metrics, name) for name in ("anonymous", "popularity", "shopper_known"))
+    own, popular, known = (
+        dig(metrics, name, "hit_rate", "value") for name in ("anonymous", "popularity", "shopper_known")
+    )
     if own is None or popular is None:
         return "Its recommendations could not be measured: too few of the newest purchases have two items."
     said = f"It finds a missing item in its top ten {own:.0%} of the time; best-sellers alone, {popular:.0%}."
@@ -47,7 +49,13 @@ def against_baselines(metrics: Figures) -> Section:
             Estimate(name, *_figure(metrics, key, measure), tone) for key, (name, tone) in _METHODS.items()
         ]
 
-    styles = {"recall": ".1%", "ndcg": ".3f", "coverage": ".0%", "predicted_over_observed": ".2f"}
+    styles = {
+        "hit_rate": ".0%",
+        "recall": ".0%",
+        "ndcg": ".3f",
+        "coverage": ".0%",
+        "predicted_over_observed": ".2f",
+    }
     rows = (
         [name, *(ranged(*_figure(metrics, key, measure), style) for measure, style in styles.items())]
         for key, (name, _) in _METHODS.items()
@@ -58,11 +66,11 @@ def against_baselines(metrics: Figures) -> Section:
     ]
     panels = [
         intervals(
-            "Missing items found",
-            "Part of each later basket was shown, and ten items were asked for. This is the share of the "
-            "hidden items among them, averaged over baskets. Whiskers are 95% intervals.",
-            Axis("Recall@10", "percent"),
-            estimates("recall"),
+            "A missing item found",
+            "Part of each later basket was shown, and ten items were asked for. This is how often at "
+            "least one hidden item was among them. Whiskers are 95% intervals.",
+            Axis("Hit rate@10", "percent"),
+            estimates("hit_rate"),
         ),
         intervals(
             "Quality of the order",
@@ -74,17 +82,14 @@ def against_baselines(metrics: Figures) -> Section:
         calibration("On the diagonal, an item given 20% is bought 20% of the time.", *audiences),
         table(
             "All measures",
-            "Coverage is the share of the catalogue that was ever recommended. Predicted over observed is 1 "
-            "when the probabilities add up to what was really bought.",
-            ["Method", "Recall@10", "NDCG@10", "Coverage", "Predicted over observed"],
+            "Recall is the share of a basket's hidden items that were found, and coverage the share of the "
+            "catalogue that was ever recommended. Predicted over observed is 1 when "
+            "the probabilities add up to what was really bought.",
+            ["Method", "Hit rate@10", "Recall@10", "NDCG@10", "Coverage", "Predicted/observed"],
             rows,
         ),
     ]
     return Section("Against the baselines", panels)
-
-
-def _recall(metrics: Figures, method: str) -> float | None:
-    return _figure(metrics, method, "recall")[0]
 
 
 def _figure(metrics: Figures, method: str, measure: str) -> tuple[float | None, float | None, float | None]:

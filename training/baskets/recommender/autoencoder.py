@@ -19,6 +19,7 @@ _DROPOUT = 0.2
 _TERM_WEIGHT = 1.5
 _LEAST_SHARERS = 3
 _LARGEST_LOGIT = 30
+_CURVE_POINTS = 25
 
 
 class AutoencoderTrainer:
@@ -48,6 +49,14 @@ class AutoencoderTrainer:
         self._table[:, -1] = 0  # the last column is the bias
         self._squares = torch.full((len(self._table),), 1e-8, device=run.device)
         self._half = _has_fast_bfloat16(run.device)
+        self._losses: list[Tensor] = []
+
+    def learning_curve(self) -> list[dict[str, float]]:
+        """The mean training loss over each stretch of the steps so far."""
+        losses = torch.stack(self._losses).cpu().numpy()
+        stretches = np.array_split(np.arange(len(losses)), min(_CURVE_POINTS, len(losses)))
+        means = ((int(steps[-1]) + 1, float(losses[steps].mean())) for steps in stretches)
+        return [{"step": step, "training_loss": round(loss, 4)} for step, loss in means if np.isfinite(loss)]
 
     def learn(self, past: Past, steps: int) -> Bundle:
         chances = (past.fading(30) + 0.02) * np.minimum(past.ledger.sizes, 100) ** 0.6
@@ -74,7 +83,9 @@ class AutoencoderTrainer:
         counts, owners, parts = runs(self._part_starts, present)
         rows, weights = self._part_rows[parts], self._part_weights[parts]
         vectors = _sums(self._table, rows, counts, weights).requires_grad_()
-        self._loss(vectors, shift[present], drawn._replace(items=items)).backward()
+        loss = self._loss(vectors, shift[present], drawn._replace(items=items))
+        loss.backward()
+        self._losses.append(loss.detach())
         assert vectors.grad is not None
         touched, gradient = _by_row(rows, vectors.grad, owners, weights)
         if (team := self._run.team).size > 1:  # as dense tensors, since NCCL takes no sparse gradients

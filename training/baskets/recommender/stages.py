@@ -32,6 +32,7 @@ class Stage(NamedTuple):
     bundle: Bundle  # with no head
     shelf: Shelf  # on which what had not sold by then is unavailable
     examples: list[Example]  # from the fold after the cut; none at the last stage
+    learning_curve: list[dict[str, float]]  # of the auto-encoder, up to here
 
     def with_head(self, head: Bundle) -> Bundle:
         return Bundle(values=self.bundle.values, parts={**self.bundle.parts, "head": head})
@@ -69,7 +70,7 @@ def replay(sales: Sales, catalogue: Catalogue, config: RecommenderConfig, run: R
         drawn = (
             draw_examples(SignalReader(bundle, shelf), timeline, cut, cut + fold, carts, rng) if left else ()
         )
-        yield Stage(cut, bundle, shelf, list(drawn))
+        yield Stage(cut, bundle, shelf, list(drawn), autoencoder.learning_curve())
 
 
 def assist(sales: Sales, catalogue: Catalogue, config: RecommenderConfig, run: Run) -> None:

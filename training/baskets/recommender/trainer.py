@@ -35,4 +35,5 @@ def train_recommender(sales: Sales, catalogue: Catalogue, config: RecommenderCon
             metrics = evaluate(recommender, past, later, len(sales.items), run)
             del recommender
         examples += stage.examples
+    metrics["learning_curve"] = stage.learning_curve
     return Trained(stage.with_head(head.learn(examples, EPOCHS)), metrics, summarize(metrics))
