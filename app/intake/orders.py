@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -65,7 +66,8 @@ class Orders:
             start = end
         progress("Merging with the store", 0, 0)
 
-    def counts(self) -> dict[str, object]:
+    def account(self) -> dict[str, Any]:
+        """How the file was read, what became of its rows, and what it holds."""
         ids = pl.col("transaction_id")
         counted = self.lines.select(
             lines=pl.len(),
@@ -77,7 +79,8 @@ class Orders:
             first_time=pl.col("time").min(),
             last_time=pl.col("time").max(),
         )
-        return counted.row(0, named=True)
+        read = ("columns", "notes", "rows", "set_aside", "rejected")
+        return {name: getattr(self, name) for name in read} | counted.row(0, named=True)
 
     def sample(self, size: int = 5) -> list[dict[str, object]]:
         """The first transactions, each with its first twenty lines under `items`."""

@@ -58,8 +58,7 @@ def import_upload(database: Database, timezone: ZoneInfo, path: Path, upload: Up
         orders = read_orders(path, upload.file_options(), timezone, rejects if upload.skip_bad_rows else None)
     except BadInput as refusal:
         raise BadInput(str(refusal).replace(str(path), upload.name)) from None
-    account = {name: getattr(orders, name) for name in ("columns", "notes", "rows", "set_aside", "rejected")}
-    account |= {"file": upload.name, "sample": orders.sample(), "stored": None, **orders.counts()}
+    account = orders.account() | {"file": upload.name, "sample": orders.sample(), "stored": None}
     account["rejects"] = _first_rejects(rejects) if orders.rejected else []
     if not upload.dry_run:
         stored = store_transactions(
@@ -70,7 +69,7 @@ def import_upload(database: Database, timezone: ZoneInfo, path: Path, upload: Up
             items=orders.items,
             allow_synthetic=upload.allow_synthetic,
         )
-        account["stored"] = {fate: count._asdict() for fate, count in stored._asdict().items()}
+        account["stored"] = stored.document()
     return account
 
 

@@ -35,6 +35,9 @@ class Stored(NamedTuple):
     erased: Count = Count()
     """Not stored, since their shopper was erased after them."""
 
+    def document(self) -> dict[str, dict[str, int]]:
+        return {fate: count._asdict() for fate, count in self._asdict().items()}
+
 
 class ReusedId(Conflict):
     def __init__(self, cause: str) -> None:

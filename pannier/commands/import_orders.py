@@ -66,7 +66,7 @@ def import_orders(
         for file in files:
             with progress_bars() as progress:
                 orders = read_orders(file, options, settings.timezone, rejects, progress)
-            report = _report(file, orders)
+            report = {"file": str(file)} | orders.account()
             if dry_run:
                 report["sample"] = orders.sample()
             else:
@@ -96,12 +96,7 @@ def _store(
             )
     except Conflict as error:
         raise Conflict(f"{file}: {error}") from error
-    return {fate: count._asdict() for fate, count in stored._asdict().items()}
-
-
-def _report(file: Path, orders: "Orders") -> dict[str, Any]:
-    account = {name: getattr(orders, name) for name in ("columns", "notes", "rows", "set_aside", "rejected")}
-    return {"file": str(file)} | account | orders.counts()
+    return stored.document()
 
 
 def _say_report(report: dict[str, Any], rejects: Path | None) -> None:

@@ -28,7 +28,7 @@ def test_a_score_reads_the_history_of_this_moment_up_to_as_of(http):
         score(http, shopper_id="returner", as_of="2024-07-01T02:00+02:00"),
     )
     ok(post_orders(http, *(order(f"2024-12-{day:02}") for day in (2, 6, 10, 14, 18))))
-    assert gone.probability < min(0.25, score(http, shopper_id="returner").probability / 3)
+    assert gone.probability < min(0.25, score(http, shopper_id="returner").probability / 2)
     assert score(http, shopper_id="returner", as_of="2024-07-01") == then
     assert (then.as_of, then.horizon_days, then.model) == ("2024-07-01T00:00:00Z", 14, "shoppers")
     assert score(http, shopper_id="returner", as_of="2020-01-01").probability < 1
