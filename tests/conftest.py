@@ -1,4 +1,4 @@
-"""Fixtures for every suite: a throwaway home with the command line, and both databases."""
+"""Fixtures for every suite: a throwaway home with the command line, a simulated grocer, both databases."""
 
 import io
 import os
@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from app.store.coding import sales_of_lines
 from app.store.database import Database
 from app.store.migrate import prepare
+from pannier.demo.grocer import simulate
 from tests.support.postgres import Postgres, find_binaries
 
 pytest_plugins = ["tests.support.s3", "tests.support.trained"]
@@ -49,6 +51,16 @@ def _no_real_store():
 def shop(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Shop(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def grocer():
+    return simulate(shoppers=400)
+
+
+@pytest.fixture(scope="session")
+def sales(grocer):
+    return sales_of_lines(grocer.lines)
 
 
 @pytest.fixture(scope="session")

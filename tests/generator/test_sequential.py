@@ -13,7 +13,6 @@ from app.baskets.generator.amounts import Amounts
 from app.baskets.generator.sequential import Conditions, SequentialGenerator
 from app.errors import BadInput
 from app.store.coding import sales_of_lines
-from pannier.demo.grocer import simulate
 from training.baskets.generator.amounts import fit_amounts
 from training.baskets.generator.config import GeneratorConfig
 from training.baskets.generator.trainer import train_generator
@@ -48,13 +47,8 @@ def enumerable():
 
 
 @pytest.fixture(scope="module")
-def grocer():
-    return simulate(shoppers=400, days=240)
-
-
-@pytest.fixture(scope="module")
-def grocery(grocer):
-    return Shop(sales_of_lines(grocer.lines), best_sellers=100, max_steps=400)
+def grocery(sales):
+    return Shop(sales, best_sellers=100, max_steps=400)
 
 
 @pytest.mark.parametrize("required", ["", "a", "e", "ab", "df", "ace"])

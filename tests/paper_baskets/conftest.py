@@ -1,21 +1,9 @@
 import pytest
 
 from app.baskets.paper.sampling import Baskets
-from app.store.coding import sales_of_lines
-from pannier.demo.grocer import simulate
 from training.baskets.paper.config import PaperBasketsConfig
 from training.baskets.paper.trainer import train_paper
 from training.run import Run
-
-
-@pytest.fixture(scope="session")
-def grocer():
-    return simulate(shoppers=400)
-
-
-@pytest.fixture(scope="session")
-def sales(grocer):
-    return sales_of_lines(grocer.lines)
 
 
 @pytest.fixture(scope="session")

@@ -3,21 +3,9 @@ import pytest
 from app.baskets.recommender.scorer import DefaultRecommender
 from app.baskets.shelf import Shelf
 from app.catalogue import Item
-from app.store.coding import sales_of_lines
-from pannier.demo.grocer import simulate
 from training.baskets.recommender.config import RecommenderConfig
 from training.baskets.recommender.trainer import train_recommender
 from training.run import Run
-
-
-@pytest.fixture(scope="session")
-def grocer():
-    return simulate(shoppers=400)
-
-
-@pytest.fixture(scope="session")
-def sales(grocer):
-    return sales_of_lines(grocer.lines)
 
 
 @pytest.fixture(scope="session")
