@@ -31,13 +31,22 @@ class Ledger:
 
     def take(self, rows: Ints) -> Self:
         starts, positions = gather(self.starts, rows)
+        return self._with(rows, starts, self.items[positions])
+
+    def first(self, count: int) -> Self:
+        """Shares this ledger's memory."""
+        return self._with(slice(count), self.starts[: count + 1], self.items[: self.starts[count]])
+
+    def purchases(self) -> Self:
+        """Shares this ledger's items, since the entries that it leaves out have none."""
+        rows = np.flatnonzero(self.sizes)
+        return self if len(rows) == len(self) else self._with(rows, offsets(self.sizes[rows]), self.items)
+
+    def _with(self, rows: Ints | slice, starts: Ints, items: Ints) -> Self:
         per_entry = {
             name: column[rows] for name, column in vars(self).items() if name not in ("starts", "items")
         }
-        return type(self)(**per_entry, starts=starts, items=self.items[positions])
-
-    def purchases(self) -> Self:
-        return self.take(np.flatnonzero(self.sizes))
+        return type(self)(**per_entry, starts=starts, items=items)
 
     def matrix(self, item_count: int) -> sp.csr_array:
         """Entries by items, sparse, with a one for each purchase."""

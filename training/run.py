@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +31,14 @@ class Run:
         with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
             torch.manual_seed(int(self.rng(purpose).integers(2**63)))
             yield
+
+    def fast_products(self) -> AbstractContextManager[object]:
+        """Multiply matrices in bfloat16, where the hardware does that several times faster."""
+        if self.device.type == "cuda":
+            fast = torch.cuda.is_bf16_supported(including_emulation=False)
+        else:
+            fast = self.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        return torch.autocast(self.device.type, torch.bfloat16) if fast else nullcontext()
 
 
 @dataclass(frozen=True)

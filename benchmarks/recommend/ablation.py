@@ -15,7 +15,7 @@ from app.baskets.shelf import Shelf
 from benchmarks.recommend.split import Split
 from training.baskets.recommender.config import RecommenderConfig
 from training.baskets.recommender.head import HeadTrainer
-from training.baskets.recommender.stages import FOLDS, replay
+from training.baskets.recommender.stages import FOLDS, Replay
 from training.baskets.recommender.trainer import EPOCHS
 from training.run import Run
 
@@ -40,7 +40,7 @@ SHOPPER_FAMILIES = {
 
 
 def _plain_prior(signals: torch.Tensor) -> torch.Tensor:
-    signals[:, s.PRIOR] = signals[:, s.AT_TRAITS + s.RATE] / 2 + 1e-7
+    signals[..., s.PRIOR] = signals[..., s.AT_TRAITS + s.RATE] / 2 + 1e-7
     return signals
 
 
@@ -53,22 +53,25 @@ class _Ablated(DefaultRecommender):
 def variants(split: Split) -> Iterator[tuple[str, DefaultRecommender]]:
     """The whole recommender as `train_recommender` fits it, and then each with something left out."""
     config, run = RecommenderConfig(), Run()
-    stages = list(replay(split.past, {}, config, run))
+    replay = Replay(split.past, {}, config, run)
+    folds = [list(replay.examples(replay.advance())) for _ in range(FOLDS)]
+    last = replay.advance()
 
     def fit(change: Callable[[torch.Tensor], torch.Tensor]) -> Bundle:
         trainer = HeadTrainer(config.head_width, run)
-        folds = [[one._replace(signals=change(one.signals)) for one in stage.examples] for stage in stages]
-        for seen in (FOLDS - 1, FOLDS):
-            head = trainer.learn([one for fold in folds[:seen] for one in fold], EPOCHS)
-        return stages[-1].with_head(head)
+        for seen, fold in enumerate(folds, 1):
+            trainer.add(part._replace(signals=change(part.signals)) for part in fold)
+            if seen >= FOLDS - 1:
+                head = trainer.learn(EPOCHS)
+        return last.with_head(head)
 
     def without(names: tuple[str, ...]) -> Bundle:
         # The head switches off a signal that is zero in all its examples.
         kept = torch.from_numpy(~np.isin(s.SIGNALS, names))
-        return fit(lambda signals: _plain_prior(signals * kept[: signals.shape[1]]))
+        return fit(lambda signals: _plain_prior(signals * kept[: signals.shape[-1]]))
 
-    yield "", DefaultRecommender(fit(lambda signals: signals), stages[-1].shelf)
+    yield "", DefaultRecommender(fit(lambda signals: signals), last.shelf)
     for family, names in (
         ITEM_FAMILIES | (SHOPPER_FAMILIES if split.ledger.shopper.max() >= 0 else {})
     ).items():
-        yield family, _Ablated(without(names), stages[-1].shelf)
+        yield family, _Ablated(without(names), last.shelf)

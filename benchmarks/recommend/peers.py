@@ -13,6 +13,7 @@ from implicit.nearest_neighbours import BM25Recommender, CosineRecommender
 from sklearn.preprocessing import normalize
 
 from app.arrays import Floats, Ints
+from benchmarks.recommend.exact_ease import RIDGES, ease_weights
 from benchmarks.recommend.split import Scorer, Split
 from benchmarks.recommend.vae import mult_vae
 from training.baskets.recommender.moments import Moment
@@ -53,10 +54,7 @@ def ease(split: Split, ridge: float) -> Scorer:
 def _ease_weights(split: Split, ridge: float) -> tuple[Ints, Floats]:
     chosen = np.argsort(-split.baskets.sum(0))[:EASE_ITEMS]
     baskets = split.baskets[:, chosen]
-    gram = torch.from_numpy((baskets.T @ baskets).toarray())
-    gram.diagonal().add_(ridge)
-    precision = torch.cholesky_inverse(torch.linalg.cholesky(gram))
-    return chosen, np.ascontiguousarray(precision.div_(-precision.diagonal()).fill_diagonal_(0).numpy())
+    return chosen, ease_weights((baskets.T @ baskets).tocsr(), ridge)
 
 
 def als(split: Split, factors: int, regularization: float, alpha: float) -> Scorer:
@@ -131,7 +129,6 @@ def _narrow(matrix: sp.csr_array) -> sp.csr_matrix:
     )
 
 
-_RIDGES = (50, 300, 2_000)
 PEERS = {
     "Most popular": Peer(popularity, {}),
     "`implicit` ALS": Peer(als, {"factors": (8, 96), "regularization": (30,), "alpha": (1, 8)}),
@@ -139,6 +136,6 @@ PEERS = {
     "Mult-VAE": Peer(mult_vae, {"dropout": (0.5,), "beta": (0.05, 0.3)}),
     "Own most-bought": Peer(own_most_bought, {}, True),
     "TIFU-KNN": Peer(tifu_knn, {"neighbours": (300,), "decay": (0.6, 0.9), "own": (0.3, 0.7)}, True),
-    "EASE": Peer(ease, {"ridge": _RIDGES}),
-    "EASE + own history": Peer(ease_and_history, {"ridge": _RIDGES, "weight": (0.1, 0.3, 1)}, True),
+    "EASE": Peer(ease, {"ridge": RIDGES}),
+    "EASE + own history": Peer(ease_and_history, {"ridge": RIDGES, "weight": (0.1, 0.3, 1)}, True),
 }

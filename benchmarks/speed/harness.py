@@ -98,13 +98,14 @@ class Home(NamedTuple):
     env: Mapping[str, str]
 
     def run(self, *words: object) -> Cost:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [PANNIER, *map(str, words)], cwd=self.folder, env=self.env, stdout=sys.stderr
-        )
+        return self.measure(PANNIER, *words)
+
+    def measure(self, *command: object) -> Cost:
+        start, words = time.perf_counter(), list(map(str, command))
+        process = subprocess.Popen(words, cwd=self.folder, env=self.env, stdout=sys.stderr)
         _, status, usage = os.wait4(process.pid, 0)
         if status:
-            raise RuntimeError(f"pannier {words[0]} failed")
+            raise RuntimeError(f"{' '.join(words)} failed")
         return Cost(time.perf_counter() - start, usage.ru_maxrss / 2**20)
 
     @contextmanager
@@ -138,7 +139,11 @@ class Home(NamedTuple):
 
 @contextmanager
 def new_home(database_url: str | None = None) -> Iterator[Home]:
-    env = {name: value for name, value in os.environ.items() if not name.startswith("PANNIER_")}
+    # A BLAS kernel that the environment pins would slow the peers, which lean on it most.
+    env = {
+        name: value for name, value in os.environ.items() if not name.startswith(("PANNIER_", "OPENBLAS_"))
+    }
+    env["PYTHONPATH"] = str(Path(__file__).parents[2])
     with tempfile.TemporaryDirectory(prefix="pannier-benchmark-") as folder:
         yield Home(Path(folder), env | {"PANNIER_DATABASE_URL": database_url or ""})
 

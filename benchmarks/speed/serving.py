@@ -33,10 +33,8 @@ def main() -> None:
             first.run("backup", "backup")
             homes["Postgres"] = stack.enter_context(new_home(options.postgres))
             homes["Postgres"].run("restore", first.folder / "backup")
-        # A pinned old BLAS kernel would slow the peer, and only the peer.
-        env = {name: value for name, value in first.env.items() if not name.startswith("OPENBLAS_")}
-        rival = Home(first.folder, env | {"ORDERS": str(orders), "OPENBLAS_NUM_THREADS": "1"})
-        peer = stack.enter_context(rival.serve([*FIRST_CORE, *PEER, "--app-dir", str(Path.cwd())]))
+        rival = Home(first.folder, {**first.env, "ORDERS": str(orders), "OPENBLAS_NUM_THREADS": "1"})
+        peer = stack.enter_context(rival.serve([*FIRST_CORE, *PEER]))
         servers = {name: stack.enter_context(home.serve()) for name, home in homes.items()}
         carts = half_carts(orders)
         header = ["One core", "Requests/s", "× ALS", "× empty", "99th percentile, ms", "Alone: median, ms"]

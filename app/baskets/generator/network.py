@@ -113,7 +113,9 @@ class BasketNetwork(nn.Module):
         # A partner that is to come may take any of the remaining draws.
         calls = _summed(self.links, self.token_of[shown.items], shown.counts)
         loudness = 2 * self.loudness(hidden).sigmoid() / (occasions.size - shown.counts)[:, None]
-        weights: Tensor = self.tokens(hidden).softmax(1).addcmul(calls, loudness).add_(_LEAST)
+        # Training multiplies in bfloat16, which is too coarse for the biases: they hold items' popularity.
+        logits = functional.linear(hidden, self.tokens.weight) + self.tokens.bias
+        weights = logits.softmax(1).addcmul(calls, loudness).add_(_LEAST)
         tokens = weights.shape[1]
         cells, taken = (shown.rows * tokens + self.token_of[shown.items]).unique(return_counts=True)
         full = cells[taken >= self.capacity[cells % tokens]]
@@ -127,20 +129,22 @@ class BasketNetwork(nn.Module):
         # Rows queue up by group, so that one batched product serves every group.
         slot = torch.arange(len(pairs), device=pairs.device) - (loads.cumsum(0) - loads)[lane]
         queues = hidden.new_zeros(len(present), int(loads.max()), self.narrow.out_features)
-        queues[lane, slot] = self.narrow(hidden).index_select(0, pairs % baskets)
+        queues[lane, slot] = self.narrow(hidden).float().index_select(0, pairs % baskets)
         vectors, bias = (
             table.index_select(0, present - first) for table in (self.place_vectors, self.place_bias)
         )
         members = self.members[present]
         vectors = torch.cat([vectors, functional.embedding(members.clamp(min=0), self.traits)], 2)
         bias = bias.masked_fill(members < 0, _NEVER)
-        products = torch.baddbmm(bias[:, None], queues, vectors.transpose(1, 2))
+        # The shape is new at each step, and bfloat16 would build and keep a kernel for each.
+        with torch.autocast(hidden.device.type, enabled=False):
+            products = torch.baddbmm(bias[:, None], queues, vectors.transpose(1, 2))
         logits = products.flatten(0, 1).index_select(0, lane * queues.shape[1] + slot)
 
         shown_pairs = self.token_of[shown.items] * baskets + shown.rows
         nearest = torch.searchsorted(pairs, shown_pairs).clamp(max=len(pairs) - 1)
         asked = pairs[nearest] == shown_pairs
-        logits.index_put_((nearest[asked], self.place_of[shown.items[asked]]), logits.new_tensor(_NEVER))
+        logits.index_put_((nearest[asked], self.place_of[shown.items[asked]]), logits.new_full((), _NEVER))
         return logits.index_select(0, pair_of)
 
     def forward(

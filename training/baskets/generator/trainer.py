@@ -96,7 +96,9 @@ def _fit(
         run.progress("Fitting the generator", step, steps)
         batch = draw()
         optimiser.zero_grad()
-        _loss(learner, batch, _thinned(network, batch)).backward()
+        with run.fast_products():
+            loss = _loss(learner, batch, _thinned(network, batch))
+        loss.backward()
         optimiser.step()
         if step % _AVERAGE_EVERY == 0:
             share = min(1, 10 * _AVERAGE_EVERY / step)  # the average spans about the last tenth of the steps
@@ -125,7 +127,7 @@ def _optimiser(network: BasketNetwork, lines: int, config: GeneratorConfig) -> t
 
 def _loss(network: BasketNetwork, batch: Corrupted, within: Tensor | None = None) -> Tensor:
     chances: Tensor = network(batch.occasions, batch.shown, batch.removed, within)
-    return -chances @ batch.weights
+    return -(chances * batch.weights).sum()
 
 
 def _thinned(network: BasketNetwork, batch: Corrupted) -> Tensor:

@@ -19,6 +19,8 @@ _DROPOUT = 0.2
 _TERM_WEIGHT = 1.5
 _LEAST_SHARERS = 3
 _LARGEST_LOGIT = 30
+_ALIGNMENT = 64
+"""Of the softmax's width. Tensor cores need it, and a CPU builds and keeps a kernel for each new shape."""
 _CURVE_POINTS = 25
 
 
@@ -48,12 +50,11 @@ class AutoencoderTrainer:
         self._normaliser = torch.compile(_normaliser, dynamic=True) if config.compiled else _normaliser
         self._table[:, -1] = 0  # the last column is the bias
         self._squares = torch.full((len(self._table),), 1e-8, device=run.device)
-        self._half = _has_fast_bfloat16(run.device)
         self._losses: list[Tensor] = []
 
     def learning_curve(self) -> list[dict[str, float]]:
         """The mean training loss over each stretch of the steps so far."""
-        losses = torch.stack(self._losses).cpu().numpy()
+        losses = torch.cat(self._losses).cpu().numpy()
         stretches = np.array_split(np.arange(len(losses)), min(_CURVE_POINTS, len(losses)))
         means = ((int(steps[-1]) + 1, float(losses[steps].mean())) for steps in stretches)
         return [{"step": step, "training_loss": round(loss, 4)} for step, loss in means if np.isfinite(loss)]
@@ -71,21 +72,22 @@ class AutoencoderTrainer:
             popularity - np.log(-np.expm1(-expected)), dtype=torch.float, device=run.device
         )
         corrupter = Corrupter(past.ledger.take(own), chances[own], run.device)
+        self._losses.append(losses := torch.empty(steps, device=run.device))
         with run.seeded(f"corruption {len(past)} {run.team.rank}"):
-            for pace in descend(self._encoder, steps, _ENCODER_RATE, "Training the auto-encoder", run):
-                self._step(corrupter.draw(batch), shift, pace)
+            paces = descend(self._encoder, steps, _ENCODER_RATE, "Training the auto-encoder", run)
+            for step, pace in enumerate(paces):
+                losses[step] = self._step(corrupter.draw(batch), shift, pace)
         table = self._parts @ self._table.cpu().numpy()
         arrays = {"vectors": table[:, :-1].copy(), "bias": (table[:, -1] + popularity).astype(np.float32)}
         return Bundle(arrays, parts={"encoder": Bundle.of(self._encoder)})
 
-    def _step(self, drawn: Drawn, shift: Tensor, pace: float) -> None:
+    def _step(self, drawn: Drawn, shift: Tensor, pace: float) -> Tensor:
         present, items = drawn.items.unique(return_inverse=True)
         counts, owners, parts = runs(self._part_starts, present)
         rows, weights = self._part_rows[parts], self._part_weights[parts]
         vectors = _sums(self._table, rows, counts, weights).requires_grad_()
         loss = self._loss(vectors, shift[present], drawn._replace(items=items))
         loss.backward()
-        self._losses.append(loss.detach())
         assert vectors.grad is not None
         touched, gradient = _by_row(rows, vectors.grad, owners, weights)
         if (team := self._run.team).size > 1:  # as dense tensors, since NCCL takes no sparse gradients
@@ -98,14 +100,17 @@ class AutoencoderTrainer:
         self._table.index_copy_(
             0, touched, table.addcmul_(gradient, squares.rsqrt()[:, None] * (-_TABLE_RATE * pace))
         )
+        return loss.detach()
 
     def _loss(self, present: Tensor, shift: Tensor, drawn: Drawn) -> Tensor:
         """`present` has the vector and bias of each of the batch's items, and the lines point into it."""
         rows, items = drawn.rows[~drawn.hidden], drawn.items[~drawn.hidden]
         shown = torch.bincount(rows, minlength=len(drawn.sizes))
-        vectors, bias = present[:, :-1].contiguous(), present[:, -1] + shift
+        spare = -len(present) % _ALIGNMENT
+        vectors = functional.pad(present[:, :-1], (0, 0, 0, spare)).contiguous()
+        bias = functional.pad(present[:, -1] + shift, (0, spare), value=-_LARGEST_LOGIT)
         codes = self._learner(vectors, items, functional.pad(shown.cumsum(0), (1, 0)), shown.float())
-        with torch.autocast(self._run.device.type, torch.bfloat16, enabled=self._half):
+        with self._run.fast_products():
             normaliser = self._normaliser(codes, vectors, bias, rows, items)
         starts = starts_of(drawn.sizes - shown)
         target = functional.embedding_bag(drawn.items[drawn.hidden], present, starts, mode="mean")
@@ -135,9 +140,3 @@ def _by_row(
     rows, order = rows.sort(stable=True)
     distinct, counts = rows.unique_consecutive(return_counts=True)
     return distinct, _sums(gradients, sources[order], counts, None if weights is None else weights[order])
-
-
-def _has_fast_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())

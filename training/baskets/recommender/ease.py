@@ -1,12 +1,14 @@
 """EASE weights (Steck, 2019) for chosen pairs, solved in blocks so that nothing grows with items squared."""
 
 from collections.abc import Iterator
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 
 from app.arrays import Floats, Ints, gather
+from app.baskets.recommender.loops import vectorised
 
 CORE = 4_096
 """The best sellers are solved together, exactly."""
@@ -17,6 +19,18 @@ PARTIAL_CART = 1.6
 """Scaling the diagonal is what dropping inputs at random does on average, and a cart is part of a basket."""
 
 
+class _Rows(NamedTuple):
+    """A sparse matrix, as compiled loops take it."""
+
+    starts: Ints
+    columns: Ints
+    values: Floats
+
+    @classmethod
+    def of(cls, matrix: sp.csr_array) -> Self:
+        return cls(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)
+
+
 def ease_weights(baskets: sp.csr_array, pairs: sp.csr_array, ridge: float, device: torch.device) -> Floats:
     """A weight for each entry of `pairs`, whose values say how strongly two items are linked.
 
@@ -24,13 +38,14 @@ def ease_weights(baskets: sp.csr_array, pairs: sp.csr_array, ridge: float, devic
     """
     by_item = baskets.T.tocsr()
     weights = np.zeros(pairs.nnz, np.float32)
-    place = np.full(by_item.shape[0], -1)
+    place = np.full(by_item.shape[0], -1, np.int32)
+    grams = _Grams(baskets, by_item)
     for own, block in _blocks(np.diff(by_item.indptr), pairs):
-        rows = by_item[block]
-        gram = torch.from_numpy((rows @ rows.T).toarray()).to(device)
-        gram.diagonal().mul_(PARTIAL_CART).add_(ridge)
-        precision = torch.cholesky_inverse(torch.linalg.cholesky(gram)).cpu().numpy()
         place[block] = np.arange(len(block))
+        gram = torch.tensor(grams.of(block, place), device=device)
+        gram.diagonal().mul_(PARTIAL_CART).add_(ridge)
+        gram = torch.linalg.cholesky(gram)
+        precision = torch.cholesky_inverse(gram).cpu().numpy()
         bounds, links = gather(pairs.indptr, block)
         sources, targets = np.repeat(place[block], np.diff(bounds)), place[pairs.indices[links]]
         solved = (targets >= 0) & ((sources < own) | ((targets < own) & (weights[links] == 0)))
@@ -38,6 +53,37 @@ def ease_weights(baskets: sp.csr_array, pairs: sp.csr_array, ridge: float, devic
         weights[links[solved]] = -precision[sources, targets] / precision.diagonal()[targets]
         place[block] = -1
     return weights
+
+
+class _Grams:
+    """Best sellers come in every block, so their products are counted once, in the first."""
+
+    def __init__(self, baskets: sp.csr_array, by_item: sp.csr_array) -> None:
+        self._baskets, self._holders = _Rows.of(baskets), _Rows.of(by_item)
+        self._core, self._core_place = np.empty((0, 0), np.float32), np.full(by_item.shape[0], -1)
+
+    def of(self, block: Ints, place: Ints) -> Floats:
+        """`place` gives each item's position in the block, or -1."""
+        gram, in_core = np.zeros((len(block), len(block)), np.float32), self._core_place[block]
+        counted, fresh = np.flatnonzero(in_core >= 0), np.flatnonzero(in_core < 0)
+        _count_rows(self._baskets, self._holders, block[fresh], place, gram)
+        gram[np.ix_(counted, fresh)] = gram[np.ix_(fresh, counted)].T
+        gram[np.ix_(counted, counted)] = self._core[np.ix_(in_core[counted], in_core[counted])]
+        if not len(self._core):
+            self._core, self._core_place = gram, place.copy()
+        return gram
+
+
+@vectorised
+def _count_rows(baskets: _Rows, holders: _Rows, items: Ints, place: Ints, gram: Floats) -> None:
+    for row in range(len(items)):
+        item = items[row]
+        for position in range(holders.starts[item], holders.starts[item + 1]):
+            basket, weight = holders.columns[position], holders.values[position]
+            for line in range(baskets.starts[basket], baskets.starts[basket + 1]):
+                other = place[baskets.columns[line]]
+                if other >= 0:
+                    gram[place[item], other] += weight * baskets.values[line]
 
 
 def _blocks(sales: Ints, pairs: sp.csr_array) -> Iterator[tuple[int, Ints]]:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from app.arrays import Bools, Floats, Ints
+from app.arrays import Floats, Ints
 from app.baskets.recommender.reader import SignalReader
 from app.baskets.recommender.shortlist import Shortlists
 from app.baskets.recommender.signals import FORECAST, PRIOR
@@ -19,18 +19,18 @@ _EMPTY, _NAMED, _STALE, _TAIL = 0.06, 0.6, 0.5, 0.1
 """The shares of carts that are empty, name their shopper, have an old history, and also show the tail."""
 
 
-class Example(NamedTuple):
-    """One cart, with its candidates padded to a fixed number."""
+class Examples(NamedTuple):
+    """Carts that are all anonymous or all not, with their candidates padded to a fixed number."""
 
-    signals: Tensor  # bfloat16 [candidates, signals]: half the memory, and fine enough under a logarithm
-    bought: Bools
-    weights: Floats  # of each candidate in the cross-entropy; zero for padding
-    gain: float  # what one hit is worth in the listwise loss
+    signals: Tensor  # bfloat16 [carts, candidates, signals]: half the memory, and fine under a logarithm
+    bought: Tensor  # [carts, candidates] booleans
+    weights: Tensor  # of each candidate in the cross-entropy; zero for padding
+    gains: Tensor  # [carts]; what one hit is worth in the listwise loss
 
 
 def draw_examples(
     reader: SignalReader, timeline: Timeline, cut: int, end: int, count: int, rng: np.random.Generator
-) -> Iterator[Example]:
+) -> Iterator[Examples]:
     """About `count` carts from the entries `cut` to `end`, each seen at an arbitrary moment."""
     ledger, fold = timeline.ledger, np.arange(cut, end)
     # A cart that names a shopper with no history is dropped. Were it made anonymous, guests and newcomers
@@ -47,15 +47,13 @@ def draw_examples(
         for batch in in_batches([moments[place] for place in np.flatnonzero(chosen)], _BATCH):
             asked = timeline.known(batch, K, frozen_at) if known[chosen].any() else anonymous(batch, K)
             found = reader.read(*asked)
-            yield from _examples(
-                found, batch, np.ones(len(found.items)), 1 / best_gain(batch), reader.wanted(K)
-            )
+            yield _examples(found, batch, np.ones(len(found.items)), 1 / best_gain(batch), reader.wanted(K))
             yield from _tail(reader, batch, asked, found, rng)
 
 
 def _tail(
     reader: SignalReader, moments: list[Moment], asked: Batch, listed: Shortlists, rng: np.random.Generator
-) -> Iterator[Example]:
+) -> Iterator[Examples]:
     """Filters and long lists reach past the shortlist, so some carts show a weighted sample of the rest."""
     places, length = np.flatnonzero(rng.random(len(moments)) < _TAIL), reader.wanted(K)
     eligible, half = reader.evidence.eligible, length // 2
@@ -73,22 +71,27 @@ def _tail(
     found, chosen = reader.read(queries, asked.histories, asked.now), [moments[place] for place in places]
     miss_weights = 1 / (1 - (1 - reach[found.items]) ** half)
     examples = _examples(found, chosen, miss_weights, np.zeros(len(chosen)), length)
-    for example, moment, weight in zip(examples, chosen, hit_weights, strict=True):
-        example.weights[example.bought] = weight * _importance(moment)
-        yield example
+    for row, (moment, weight) in enumerate(zip(chosen, hit_weights, strict=True)):
+        examples.weights[row, examples.bought[row]] = weight * _importance(moment)
+    yield examples
 
 
 def _examples(
     found: Shortlists, moments: Sequence[Moment], weights: Floats, gains: Floats, length: int
-) -> Iterator[Example]:
+) -> Examples:
     filled = np.arange(length) < np.diff(found.bounds)[:, None]
     signals = np.zeros((*filled.shape, found.signals.shape[1]), np.float32)
     signals[:, :, PRIOR] = 1e-9
     items, padded = np.full(filled.shape, -1), np.zeros(filled.shape, np.float32)
     signals[filled], items[filled], padded[filled] = found.signals, found.items, weights
-    for place, (moment, rows) in enumerate(zip(moments, torch.from_numpy(signals).bfloat16(), strict=True)):
-        bought = (items[place, :, None] == moment.rest).any(1)
-        yield Example(rows, bought, padded[place] * _importance(moment), float(gains[place]))
+    bought = [(row[:, None] == moment.rest).any(1) for row, moment in zip(items, moments, strict=True)]
+    padded *= np.array([_importance(moment) for moment in moments], np.float32)[:, None]
+    return Examples(
+        torch.from_numpy(signals).bfloat16(),
+        torch.from_numpy(np.array(bought)),
+        torch.from_numpy(padded),
+        torch.from_numpy(gains).float(),
+    )
 
 
 def _importance(moment: Moment) -> float:

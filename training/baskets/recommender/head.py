@@ -1,7 +1,8 @@
 """Fits the head. Cross-entropy makes its output a probability, and a listwise term sharpens the order."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,16 +13,17 @@ from torch.nn import functional
 from app.arrays import Ints
 from app.artifacts.bundle import Bundle
 from app.baskets.recommender.network import Head
-from app.baskets.recommender.signals import ANONYMOUS, SIGNALS
 from training.baskets.evaluation import K
 from training.baskets.recommender.descent import descend
-from training.baskets.recommender.examples import Example
+from training.baskets.recommender.examples import Examples
 from training.run import Run
 
 _BATCH = 32
 _RATE = 0.005
 _ENTROPY_WEIGHT = 0.25
 _RANGE_CARTS, _LEVEL_CARTS = 2_000, 12_000
+_RANGE_STRIDE = 7
+"""Of their candidates one in so many is read: a prime, so that every place in a list has its turn."""
 _TRUST = 20
 """Hits added to both sides when levelling, so that a handful moves little."""
 
@@ -42,29 +44,42 @@ class HeadTrainer:
         torch.nn.init.zeros_(self._head.last.weight)
         torch.nn.init.zeros_(self._head.last.bias)
         self._head.scale.zero_()
+        self._tables: dict[int, Examples] = {}  # on the device, by their number of signals
+        self._homes = np.empty((0, 2), np.int64)  # each example's table and row
 
-    def learn(self, examples: Sequence[Example], epochs: float) -> Bundle:
-        """Go on from what was learned before."""
-        self._measure([examples[place] for place in self._rng.permutation(len(examples))[:_RANGE_CARTS]])
-        steps = int(epochs * len(examples) / _BATCH)
-        order = np.resize(self._rng.permutation(len(examples)), (steps, _BATCH))
+    def add(self, examples: Iterable[Examples]) -> None:
+        parts, homes = {width: [table] for width, table in self._tables.items()}, [self._homes]
+        counts = Counter({width: len(table.gains) for width, table in self._tables.items()})
+        for part in examples:
+            count, _, width = part.signals.shape
+            homes.append(np.column_stack([np.full(count, width), counts[width] + np.arange(count)]))
+            counts[width] += count
+            parts.setdefault(width, []).append(Examples(*(column.to(self._run.device) for column in part)))
+        self._homes = np.concatenate(homes)
+        for width in list(parts):
+            self._tables[width] = Examples(*map(torch.cat, zip(*parts.pop(width), strict=True)))
+
+    def learn(self, epochs: float) -> Bundle:
+        """From all the examples so far, going on from what was learned before."""
+        count = len(self._homes)
+        self._measure(self._rng.permutation(count)[:_RANGE_CARTS])
+        steps = int(epochs * count / _BATCH)
+        order = np.resize(self._rng.permutation(count), (steps, _BATCH))
         for step, _ in enumerate(descend(self._head, steps, _RATE, "Fitting the head", self._run)):
-            torch.stack(
-                [self._loss(batch) for batch in self._batches(examples, order[step])]
-            ).sum().backward()
-        self._level(examples)
+            torch.stack([self._loss(batch) for batch in self._batches(order[step])]).sum().backward()
+        self._level()
         return Bundle.of(self._head, width=self._width)
 
-    def _batches(self, examples: Sequence[Example], places: Ints) -> Iterator[_Batch]:
-        """The anonymous ones among these examples, and then the others, run through the head."""
-        device = self._run.device
-        for names in (ANONYMOUS, SIGNALS):
-            if group := [
-                examples[place] for place in places if examples[place].signals.shape[1] == len(names)
-            ]:
-                signals, *columns = zip(*group, strict=True)
-                labels = [torch.from_numpy(np.array(column, np.float32)).to(device) for column in columns]
-                yield _Batch(self._head(torch.cat(signals).to(device).float()).view(len(group), -1), *labels)
+    def _take(self, places: Ints) -> Iterator[Examples]:
+        widths, rows = self._homes[places].T
+        for width in np.unique(widths).tolist():
+            chosen = torch.as_tensor(rows[widths == width], device=self._run.device)
+            yield Examples(*(column.index_select(0, chosen) for column in self._tables[width]))
+
+    def _batches(self, places: Ints) -> Iterator[_Batch]:
+        for signals, bought, weights, gains in self._take(places):
+            logits = self._head(signals.flatten(0, 1).float()).view_as(bought)
+            yield _Batch(logits, bought.float(), weights, gains)
 
     def _loss(self, batch: _Batch) -> Tensor:
         logits, bought, weights, gains = batch
@@ -73,14 +88,15 @@ class HeadTrainer:
         return _ENTROPY_WEIGHT * entropy + listwise
 
     @torch.no_grad()
-    def _level(self, examples: Sequence[Example]) -> None:
+    def _level(self) -> None:
         """Shift the log odds until the top ten are bought as often as predicted."""
-        places = self._rng.permutation([place for place, one in enumerate(examples) if one.gain])[
-            :_LEVEL_CARTS
-        ]
+        listed = np.empty(len(self._homes), bool)
+        for width, table in self._tables.items():
+            listed[self._homes[:, 0] == width] = table.gains.cpu().numpy() > 0
+        places = self._rng.permutation(np.flatnonzero(listed))[:_LEVEL_CARTS]
         tops, hits = [], 0.0
         for chunk in np.array_split(places, len(places) // _BATCH + 1):
-            for logits, bought, weights, _ in self._batches(examples, chunk):
+            for logits, bought, weights, _ in self._batches(chunk):
                 top = logits.masked_fill(weights == 0, -1e4).topk(min(K, logits.shape[1]))
                 tops.append(top.values)
                 hits += float(bought.gather(1, top.indices).sum())
@@ -89,20 +105,16 @@ class HeadTrainer:
             shift += math.log((hits + _TRUST) / (float((odds + shift).sigmoid().sum()) + _TRUST))
         self._head.last.bias.add_(shift)
 
-    def _measure(self, sample: list[Example]) -> None:
+    def _measure(self, places: Ints) -> None:
         """Set the range of each signal that has none yet. One that is never seen stays switched off."""
         head = self._head
-        seen = [
-            one.signals.float().numpy()[one.weights > 0][place % 4 :: 4] for place, one in enumerate(sample)
-        ]
         tables = [
-            np.concatenate(
-                [np.empty((0, len(names))), *(rows for rows in seen if rows.shape[1] == len(names))]
-            )
-            for names in (ANONYMOUS, SIGNALS)
+            part.signals[part.weights > 0][::_RANGE_STRIDE].float().cpu().numpy()
+            for part in self._take(places)
         ]
-        for column in np.flatnonzero(head.scale.cpu().numpy() == 0).tolist():
-            values = np.concatenate([table[:, column] for table in tables if column < table.shape[1]])
+        for column in np.flatnonzero(head.scale[: tables[-1].shape[1]].cpu().numpy() == 0).tolist():
+            columns = [table[:, column] for table in tables if column < table.shape[1]]
+            values = np.concatenate(columns, dtype=float)
             if not values.any():
                 continue
             floor = max(float(np.quantile(values[values > 0], 0.1)), 1e-9)

@@ -13,7 +13,7 @@ from app.catalogue import Catalogue, Item
 from app.ledger import Sales
 from training.baskets.recommender.autoencoder import AutoencoderTrainer
 from training.baskets.recommender.config import RecommenderConfig
-from training.baskets.recommender.examples import Example, draw_examples
+from training.baskets.recommender.examples import Examples, draw_examples
 from training.baskets.recommender.forecast import Forecaster
 from training.baskets.recommender.links import describe, item_links
 from training.baskets.recommender.moments import Timeline
@@ -31,46 +31,52 @@ class Stage(NamedTuple):
     cut: int  # the purchases that were fitted on
     bundle: Bundle  # with no head
     shelf: Shelf  # on which what had not sold by then is unavailable
-    examples: list[Example]  # from the fold after the cut; none at the last stage
-    learning_curve: list[dict[str, float]]  # of the auto-encoder, up to here
 
     def with_head(self, head: Bundle) -> Bundle:
         return Bundle(values=self.bundle.values, parts={**self.bundle.parts, "head": head})
 
 
-def replay(sales: Sales, catalogue: Catalogue, config: RecommenderConfig, run: Run) -> Iterator[Stage]:
-    """A stage at the start of each fold, and a last one fitted on everything."""
-    whole, terms, rng = Past.of(sales), describe(sales.items, catalogue), run.rng("examples")
-    fold = _fold(whole)
-    timeline, forecaster = Timeline(whole.ledger), Forecaster(whole, fold, run)
-    autoencoder = AutoencoderTrainer(terms, config, run)
-    # A small catalogue has fewer situations to learn.
-    carts = min(_REPEATS * fold, min(config.head_carts, 10_000 + 10 * whole.item_count) // FOLDS)
-    first_sales = np.unique(whole.ledger.items, return_index=True)[1]
-    for left, past, steps in _cuts(whole, config):
-        run.progress("Linking items", FOLDS - left, FOLDS + 1)
+class Replay:
+    """Gives a stage at the start of each fold, and a last one fitted on everything.
+
+    A stage is large and none is kept here, so a caller that lets go of each holds only one at a time.
+    """
+
+    def __init__(self, sales: Sales, catalogue: Catalogue, config: RecommenderConfig, run: Run) -> None:
+        self._items, self._config, self._run, self._rng = sales.items, config, run, run.rng("examples")
+        whole, self._terms = Past.of(sales), describe(sales.items, catalogue)
+        self.ledger, self._fold, self._cuts = whole.ledger, _fold(whole), _cuts(whole, config)
+        self._timeline, self._forecaster = Timeline(whole.ledger), Forecaster(whole, self._fold, run)
+        self.autoencoder = AutoencoderTrainer(self._terms, config, run)
+        self._first_sales = np.unique(whole.ledger.items, return_index=True)[1]
+
+    def advance(self) -> Stage:
+        left, past, steps = next(self._cuts)
+        self._run.progress("Linking items", FOLDS - left, FOLDS + 1)
         cut, named = len(past), trends(past)
-        named |= {"forecast": forecaster.forecast(cut, named)} | repurchases(past)
+        named |= {"forecast": self._forecaster.forecast(cut, named)} | repurchases(past)
         sold = named["rate"] > 0
         traits = (np.column_stack([named[name] for name in TRAITS]) * sold[:, None]).astype(np.float32)
-        links = item_links(past, traits[:, PRICE], terms, config, run.device)
+        links = item_links(past, traits[:, PRICE], self._terms, self._config, self._run.device)
 
-        lately = past.ledger.items[past.ledger.starts[cut - fold] :]
-        newcomers = int((first_sales[lately] >= past.ledger.starts[cut - fold]).sum())
-        demand = max(newcomers, 0.02 * len(lately)) / fold
+        since = past.ledger.starts[cut - self._fold]
+        lately = past.ledger.items[since:]
+        demand = max(int((self._first_sales[lately] >= since).sum()), 0.02 * len(lately)) / self._fold
         parts = {
             "evidence": Bundle({"traits": traits, **links._asdict()}, {"newcomer_demand": demand}),
-            "autoencoder": autoencoder.learn(past, steps),
+            "autoencoder": self.autoencoder.learn(past, steps),
         }
-        bundle = Bundle(values={"candidates": config.candidates}, parts=parts)
         # An item is only in the vocabulary because it sells later, which the head must not learn.
-        shelf = Shelf(
-            sales.items, {sales.items[code]: Item(available=False) for code in np.flatnonzero(~sold)}
-        )
-        drawn = (
-            draw_examples(SignalReader(bundle, shelf), timeline, cut, cut + fold, carts, rng) if left else ()
-        )
-        yield Stage(cut, bundle, shelf, list(drawn), autoencoder.learning_curve())
+        unsold = {self._items[code]: Item(available=False) for code in np.flatnonzero(~sold)}
+        bundle = Bundle(values={"candidates": self._config.candidates}, parts=parts)
+        return Stage(cut, bundle, Shelf(self._items, unsold))
+
+    def examples(self, stage: Stage) -> Iterator[Examples]:
+        """From the fold after its cut."""
+        # A small catalogue has fewer situations to learn.
+        most = min(self._config.head_carts, 10_000 + 10 * len(self._items))
+        carts, reader = min(_REPEATS * self._fold, most // FOLDS), SignalReader(stage.bundle, stage.shelf)
+        return draw_examples(reader, self._timeline, stage.cut, stage.cut + self._fold, carts, self._rng)
 
 
 def assist(sales: Sales, catalogue: Catalogue, config: RecommenderConfig, run: Run) -> None:

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from app.artifacts.bundle import Bundle
 from app.baskets.recommender.scorer import DefaultRecommender
 from app.catalogue import Catalogue
 from app.ledger import Sales
 from training.baskets.evaluation import evaluate, summarize
 from training.baskets.recommender.config import RecommenderConfig
-from training.baskets.recommender.examples import Example
 from training.baskets.recommender.head import HeadTrainer
-from training.baskets.recommender.stages import FOLDS, replay
+from training.baskets.recommender.stages import FOLDS, Replay
 from training.run import Run, Trained
 
 EPOCHS = 2
@@ -23,17 +23,21 @@ EPOCHS = 2
 
 
 def train_recommender(sales: Sales, catalogue: Catalogue, config: RecommenderConfig, run: Run) -> Trained:
-    head = HeadTrainer(config.head_width, run)
-    examples: list[Example] = []
-    metrics: dict[str, Any] = {}
-    for number, stage in enumerate(replay(sales, catalogue, config, run), 1):
-        if number == FOLDS:
-            # Nothing in this recommender has seen the newest fold, so it gives the figures.
-            recommender = DefaultRecommender(stage.with_head(head.learn(examples, EPOCHS)), stage.shelf)
-            ledger = sales.ledger.purchases()
-            past, later = map(ledger.take, np.split(np.arange(len(ledger)), [stage.cut]))
-            metrics = evaluate(recommender, past, later, len(sales.items), run)
-            del recommender
-        examples += stage.examples
-    metrics["learning_curve"] = stage.learning_curve
-    return Trained(stage.with_head(head.learn(examples, EPOCHS)), metrics, summarize(metrics))
+    replay = Replay(sales, catalogue, config, run)
+    head, metrics = _train_head(replay, config.head_width, run)
+    bundle = replay.advance().with_head(head)
+    metrics["learning_curve"] = replay.autoencoder.learning_curve()
+    return Trained(bundle, metrics, summarize(metrics))
+
+
+def _train_head(replay: Replay, width: int, run: Run) -> tuple[Bundle, dict[str, Any]]:
+    head = HeadTrainer(width, run)
+    for _ in range(FOLDS - 1):
+        head.add(replay.examples(replay.advance()))
+    # Nothing in this recommender has seen the newest fold, so it gives the figures.
+    stage = replay.advance()
+    recommender = DefaultRecommender(stage.with_head(head.learn(EPOCHS)), stage.shelf)
+    later = replay.ledger.take(np.arange(stage.cut, len(replay.ledger)))
+    metrics = evaluate(recommender, replay.ledger.first(stage.cut), later, len(stage.shelf.items), run)
+    head.add(replay.examples(stage))
+    return head.learn(EPOCHS), metrics

@@ -41,7 +41,7 @@ class Past:
         return len(self.days)
 
     def before(self, cut: int) -> Self:
-        ledger = self.ledger.take(np.arange(cut))
+        ledger = self.ledger.first(cut)
         return type(self)(ledger, self.days[:cut], self.prices[: len(ledger.items)], self.item_count)
 
     @property
