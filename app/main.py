@@ -10,6 +10,7 @@ import torch
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp
 
 from app.api import (
     browse,
@@ -29,19 +30,27 @@ from app.api import (
 from app.api.console import add_console
 from app.api.guard import Guard
 from app.api.observer import Observer
+from app.api.shortcut import Shortcut
 from app.logs import start_logging
 from app.serving.service import Service
-from app.settings import load_settings
+from app.settings import Settings, load_settings
 
 _DESCRIPTION = """What is missing from this cart, how likely this shopper is to buy, and synthetic baskets.
 
 The examples fit the simulated shop of `pannier demo`. Errors are RFC 9457 problem documents."""
 
 
-def create_app() -> FastAPI:
+def create_app() -> ASGIApp:
+    """Every request passes these layers, so they sit outside FastAPI's own, which the shortcut skips."""
     settings = load_settings()
     start_logging()
+    app: ASGIApp = Guard(Shortcut(create_api(settings), [recommend.router, propensity.router]))
+    if settings.cors_origins:
+        app = CORSMiddleware(app, settings.cors_origins, allow_methods=["*"], allow_headers=["*"])
+    return Observer(app)
 
+
+def create_api(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
         # A request's matrices are too small to share out; more cores are used through more workers.
@@ -50,6 +59,7 @@ def create_app() -> FastAPI:
         try:
             service.start()
             gc.freeze()  # or each full collection would pause every request to walk the libraries
+            gc.set_threshold(2_000)  # above one batch's objects, and soon enough for failed requests' bodies
             yield {"service": service}
         finally:
             service.stop()
@@ -71,12 +81,6 @@ def create_app() -> FastAPI:
     add_console(api)
     _document_keys(api)
     problems.handle_failures(api)
-    api.add_middleware(Guard)
-    if settings.cors_origins:
-        api.add_middleware(
-            CORSMiddleware, allow_origins=settings.cors_origins, allow_methods=["*"], allow_headers=["*"]
-        )
-    api.add_middleware(Observer)
     return api
 
 

@@ -1,5 +1,7 @@
 """The `pannier` command."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -81,6 +83,9 @@ def main(words: list[str] | None = None) -> None:
     # By default idle maths threads spin so long that training beside a busy server runs ten times slower.
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    # By default, sweeping the libraries' objects at start and exit takes a third of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # Told to stop, a command unwinds: drafts are removed, and a worker hands its job back.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:

@@ -1,13 +1,11 @@
 """What the routers share."""
 
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from typing import Annotated, Any, Generic, TypeVar, get_type_hints
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Annotated, Any, Generic, TypeVar
 
 import orjson
 from fastapi import Body, Request, Response
-from fastapi.routing import APIRoute
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
-from starlette.requests import ClientDisconnect
 
 from app.api.problems import problem_of
 from app.errors import BadInput, PannierError, describe_faults
@@ -25,30 +23,6 @@ def service(request: Request) -> Service:
 def reply(document: object, status: int = 200) -> Response:
     """Skips FastAPI's second validation; a test holds replies to their declared schemas."""
     return Response(orjson.dumps(document), status, media_type="application/json")
-
-
-class DirectRoute(APIRoute):
-    """For endpoints that take the request and one body. A valid body skips FastAPI's dependency solver,
-    a tenth of a request's cost; any other takes the usual way, which words the refusal.
-    """
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        usual, endpoint = super().get_route_handler(), self.endpoint
-        _, body, _ = get_type_hints(endpoint).values()
-
-        async def handle(request: Request) -> Response:
-            if request.scope["state"]["headers"].get(b"content-type") != b"application/json":
-                return await usual(request)
-            try:
-                parsed = body.model_validate(orjson.loads(await request.body()))
-            except ClientDisconnect:
-                return Response(status_code=400)
-            except ValueError:
-                return await usual(request)
-            answer: Response = await endpoint(request, parsed)
-            return answer
-
-        return handle
 
 
 def examples(**bodies: dict[str, Any]) -> Any:

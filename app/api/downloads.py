@@ -21,11 +21,13 @@ _EXAMPLES = examples(a_hundred={"count": 100, "seed": 7})
 
 
 @router.get("/campaign-list", tags=["Propensity"])
-def campaign_list(request: Request, wanted: Annotated[Campaign, Query()], folder: Scratch) -> Response:
+async def campaign_list(request: Request, wanted: Annotated[Campaign, Query()], folder: Scratch) -> Response:
     """Every stored shopper's propensity, likeliest first, as `pannier score` writes it."""
     shop, path = service(request), folder / "campaign.csv"
     with _WRITING.turn():
-        write_campaign(path, shop.registry.live, shop.database, shop.settings.timezone, wanted)
+        await shop.download(
+            write_campaign, path, shop.registry.live, shop.database, shop.settings.timezone, wanted
+        )
     return FileResponse(path, media_type=Csv.media_type, filename=path.name)
 
 

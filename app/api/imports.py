@@ -78,9 +78,9 @@ async def import_file(request: Request, upload: Annotated[Upload, Query()], fold
     shop, path = service(request), folder / "upload"
     with _IMPORTING.turn():
         await _receive(request, path)
-        account = await run_in_threadpool(import_upload, shop.database, shop.settings.timezone, path, upload)
+        account = await shop.upload(import_upload, shop.database, shop.settings.timezone, path, upload)
     if not upload.dry_run:
-        await run_in_threadpool(shop.registry.refresh)
+        await shop.read(shop.registry.refresh)
     return Imported(**account)
 
 

@@ -52,11 +52,19 @@ def refusal(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return Response(json.dumps(problem(status, detail)), status, retry | dict(headers or {}), MEDIA_TYPE)
 
 
+def refusal_of(error: PannierError) -> Response:
+    document = problem_of(error)
+    return refusal(document["status"], document["detail"])
+
+
 def handle_failures(api: FastAPI) -> None:
+    @api.exception_handler(Exception)
+    async def failed(_: Request, error: Exception) -> Response:
+        raise error  # for the observer to answer, in place of Starlette's plain text
+
     @api.exception_handler(PannierError)
     async def refused(_: Request, error: PannierError) -> Response:
-        document = problem_of(error)
-        return refusal(document["status"], document["detail"])
+        return refusal_of(error)
 
     @api.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:

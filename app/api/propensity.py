@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
 
-from app.api.common import Batch, DirectRoute, examples, reply, reply_to_batch, service
+from app.api.common import Batch, examples, reply, reply_to_batch, service
 from app.api.schemas import Propensity, Results
 from app.serving.propensity import Prospect
 
-router = APIRouter(tags=["Propensity"], route_class=DirectRoute)
+router = APIRouter(tags=["Propensity"])
 _ONE = examples(
     a_shopper={"shopper_id": "c17"},
     with_reasons={"shopper_id": "c17", "explain": True},

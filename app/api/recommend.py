@@ -4,13 +4,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
 
-from app.api.common import Batch, DirectRoute, examples, reply, reply_to_batch, service
+from app.api.common import Batch, examples, reply, reply_to_batch, service
 from app.api.problems import refusal
 from app.api.schemas import Recommendations, Results
 from app.serving.keyring import Scope
 from app.serving.recommend import Cart
 
-router = APIRouter(tags=["Recommendations"], route_class=DirectRoute)
+router = APIRouter(tags=["Recommendations"])
 _ONE = examples(
     a_cart={"items": ["flour", "eggs"], "k": 5},
     a_known_shopper={"items": ["spaghetti"], "shopper_id": "c17", "explain": True},

@@ -8,17 +8,26 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.arrays import Floats
+from app.errors import NotFound
 from app.ledger import Histories
 from app.progress import Progress
 from app.serving.models import BasketsModel, ShoppersModel, TableModel
 from app.serving.propensity import score_shoppers
 from app.serving.recommend import Cart, recommend
 from app.store.database import Database
-from app.store.histories import read_clock
+from app.store.histories import known_shoppers, read_clock
 from app.times import FOREVER, UNDATED
 
 _CHUNK = 1_000
 _TIME = pl.Datetime("us", "UTC")
+
+
+def listed_shoppers(database: Database, wanted: Sequence[str] | None = None) -> list[str]:
+    """Those of the wanted, or of all, who have a stored transaction."""
+    if known := known_shoppers(database, wanted):
+        return known
+    which = "No stored transaction has a shopper" if wanted is None else "None of these shoppers is stored"
+    raise NotFound(f"{which}. Import orders with their shopper ids first.")
 
 
 def campaign_list(

@@ -11,12 +11,11 @@ from app.fields import ModelName, Time
 from app.output import write_frames
 from app.plan import SHOPPERS
 from app.progress import silent
-from app.serving.campaign import campaign_list, with_next_items
+from app.serving.campaign import campaign_list, listed_shoppers, with_next_items
 from app.serving.models import TableModel
 from app.serving.registry import Live
 from app.serving.synthetic import Generation, Wish
 from app.store.database import Database
-from app.store.histories import known_shoppers
 from app.times import parse_time
 
 
@@ -35,9 +34,7 @@ def write_campaign(path: Path, live: Live, database: Database, timezone: ZoneInf
     if isinstance(model, TableModel):
         raise BadInput(f"Model {model.name!r} scores a table. Use `pannier score --input FILE` for that.")
     as_of_us = parse_time(wanted.as_of, timezone) if wanted.as_of else None
-    if not (shoppers := known_shoppers(database)):
-        raise NotFound("No stored transaction has a shopper. Import orders with their shopper ids first.")
-    rows = campaign_list(model, database, shoppers, as_of_us, silent)
+    rows = campaign_list(model, database, listed_shoppers(database), as_of_us, silent)
     rows = rows.filter(pl.col("decile") <= wanted.deciles)
     if wanted.cluster is not None:
         rows = rows.filter(cluster=wanted.cluster)

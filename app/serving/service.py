@@ -42,6 +42,8 @@ class Service:
         histories = Lane(2, self.keyring)
         self.read = Lane(4, self.keyring).run
         self.write = Lane(4, self.keyring).run
+        self.download = Lane(1, self.keyring).run
+        self.upload = Lane(1, self.keyring).run
         self.compute = Lane(2, None).run
         self._generator = ThreadPoolExecutor(1, "generator")
         self._generations = 0

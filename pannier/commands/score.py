@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from app.errors import BadInput, NotFound
+from app.errors import BadInput
 from pannier.commands.file_options import Decimal, Encoding, Separator, Sheet
 from pannier.terminal import JsonFlag, note, open_shop, print_json, progress_bars, say
-
-if TYPE_CHECKING:
-    from app.store.database import Database
 
 
 def score(
@@ -38,7 +35,7 @@ def score(
     from app.intake.options import FileOptions
     from app.intake.tables import read_shopper_ids, read_table
     from app.output import write_frames
-    from app.serving.campaign import campaign_list, scored_table, with_next_items
+    from app.serving.campaign import campaign_list, listed_shoppers, scored_table, with_next_items
     from app.serving.models import TableModel
     from app.serving.registry import Registry
     from app.times import parse_time
@@ -62,7 +59,10 @@ def score(
                     )
                 yield scored_table(scorer, read_table(given, options))
                 return
-            shoppers = _shoppers(database, read_shopper_ids(given, options) if given else None)
+            wanted = read_shopper_ids(given, options) if given else None
+            shoppers = listed_shoppers(database, wanted)
+            if unknown := len(set(wanted or ()).difference(shoppers)):
+                note(f"Left out {unknown:,} of the given shoppers, who have no stored transaction.")
             if scorer:
                 rows = campaign_list(scorer, database, shoppers, as_of_us, progress)
             else:
@@ -80,17 +80,3 @@ def score(
         )
     else:
         say(f"Wrote {count:,} rows to {out}.")
-
-
-def _shoppers(database: "Database", wanted: list[str] | None) -> list[str]:
-    from app.store.histories import known_shoppers
-
-    known = known_shoppers(database, wanted)
-    if not known:
-        which = (
-            "No stored transaction has a shopper" if wanted is None else "None of these shoppers is stored"
-        )
-        raise NotFound(f"{which}. Import orders with their shopper ids first.")
-    if unknown := len(set(wanted or ()).difference(known)):
-        note(f"Left out {unknown:,} of the given shoppers, who have no stored transaction.")
-    return known

@@ -5,8 +5,9 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from app.api.access import ROUTES
-from app.main import create_app
+from app.main import create_api
 from app.serving.keyring import Scope
+from app.settings import load_settings
 from tests.support.processes import Site, eventually
 from tests.support.replies import ok, post_orders, refused
 from tests.support.trained import restored
@@ -35,7 +36,7 @@ def key(secret):
 
 
 def test_every_route_has_a_scope():
-    api = create_app()
+    api = create_api(load_settings())
     routes = {
         f"{method.upper()} {path}" for path, methods in api.openapi()["paths"].items() for method in methods
     }

@@ -42,6 +42,18 @@ def posting(http, number):
     return post_orders(http, {"transaction_id": f"posted-{number}", "items": ["eggs"]})
 
 
+def listing(http, _):
+    return http.get("/models")
+
+
+def downloading(http, _):
+    return http.get("/campaign-list")
+
+
+def uploading(http, _):
+    return http.post("/imports", content=b"order_id,item\nuploaded,eggs\n")
+
+
 def test_anonymous_answers_outlast_postgres_and_the_rest_recovers_alone(origin, postgres, tmp_path):
     with (
         Postgres(postgres.binaries) as own,
@@ -52,7 +64,7 @@ def test_anonymous_answers_outlast_postgres_and_the_rest_recovers_alone(origin, 
         with traffic(server, anonymous, synthetic) as spared, traffic(server, personal, posting) as dependent:
             for outage in (stopped, stalled):
                 with outage(own):
-                    for ask in (personal, propensity, posting, lambda http, _: http.get("/models")):
+                    for ask in (personal, propensity, posting, listing, downloading, uploading):
                         assert own.password not in refused(ask(http, 0), 503)
                     ok(http.get("/ready"))
                     ok(http.post("/recommend/batch", json={"requests": [{"items": []}]}))

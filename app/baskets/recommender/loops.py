@@ -13,6 +13,8 @@ CODE_BITS = 32
 LAST_CODE = (1 << CODE_BITS) - 1
 int64 = cast(Callable[[int], int], np.int64)
 """Keeps Numba from compiling a function again for each literal or narrower integer that it is passed."""
+unsigned = cast(Callable[[int], int], np.uint64)
+"""An index that Numba need not check for counting from the end."""
 
 
 def vectorised(function: _Function) -> _Function:

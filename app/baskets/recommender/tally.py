@@ -7,7 +7,7 @@ import numpy as np
 from app.arrays import Floats, Ints
 from app.baskets.recommender import signals as s
 from app.baskets.recommender.evidence import STAND_INS, Evidence
-from app.baskets.recommender.loops import vectorised
+from app.baskets.recommender.loops import unsigned, vectorised
 
 
 class Tally(NamedTuple):
@@ -46,11 +46,11 @@ class Bags(NamedTuple):
 @vectorised
 def enter(places: Ints, items: Ints, rows: Floats, used: int, item: int) -> int:
     """Give the item a row if it has none, and return the number of rows now in use."""
-    place = places[item]
+    place = places[unsigned(item)]
     if (place >= used) | (items[place] != item):
-        places[item], items[used] = used, item
+        places[unsigned(item)], items[unsigned(used)] = used, item
         for column in range(s.TALLY_WIDTH):
-            rows[used, column] = 0
+            rows[unsigned(used), column] = 0
         used += 1
     return used
 
@@ -78,13 +78,13 @@ def spread(evidence: Evidence, tally: Tally, used: int, sources: int, at: int, b
                 break
             bags.items[bagged], bags.weights[bagged] = stand_in, weight * (1 if at == s.SUMS else sources)
             size, bagged = size + bags.weights[bagged], bagged + 1
-            for link in range(starts[stand_in], starts[stand_in + 1]):
+            for link in range(unsigned(starts[stand_in]), unsigned(starts[stand_in + 1])):
                 used = enter(places, items, rows, used, neighbours[link])
-                place = places[neighbours[link]]
+                row, values = rows[places[unsigned(neighbours[link])]], links[link]
                 for column in range(s.LINK_COUNT):
-                    value = weight * links[link, column]
-                    rows[place, at + column] += value
+                    value = weight * values[column]
+                    row[unsigned(at + column)] += value
                     if at == s.SUMS:
-                        rows[place, s.PEAKS + column] = max(rows[place, s.PEAKS + column], value)
+                        row[s.PEAKS + column] = max(row[s.PEAKS + column], value)
     bags.sizes[bag], bags.starts[bag + 1] = size, bagged
     return used
