@@ -34,6 +34,7 @@ function done(summary, latency)
     latency:percentile(50), latency:percentile(99), errors.status + errors.timeout + errors.read))
 end
 """
+_STARTED = "Application startup complete"
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -59,6 +60,11 @@ class Server(NamedTuple):
         )
         with _direct.open(request, timeout=120) as reply:
             return json.load(reply)
+
+    def listens(self) -> bool:
+        with suppress(OSError):
+            return self.ask("/ready") is not None
+        return False
 
     def load(self, route: str, bodies: Path, connections: int, seconds: int) -> Load:
         """wrk replays the bodies from the second core."""
@@ -109,15 +115,19 @@ class Home(NamedTuple):
         return Cost(time.perf_counter() - start, usage.ru_maxrss / 2**20)
 
     @contextmanager
-    def serve(self, command: Sequence[str] = (*FIRST_CORE, PANNIER, "serve")) -> Iterator[Server]:
+    def serve(
+        self, command: Sequence[str] = (*FIRST_CORE, PANNIER, "serve"), workers: int = 1
+    ) -> Iterator[Server]:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
+        log = self.folder / "log"
+        log.touch()
+        expected = log.read_text().count(_STARTED) + workers
         with self.start(*command, "--port", str(port)) as process:
             server = Server(f"http://127.0.0.1:{port}", process.pid)
-            for _ in range(1_200):
-                with suppress(OSError):
-                    server.ask("/ready")
-                    break
+            while not (log.read_text().count(_STARTED) >= expected and server.listens()):
+                if process.poll() is not None:
+                    raise RuntimeError(f"The server ended:\n{log.read_text()[-2_000:]}")
                 time.sleep(0.1)
             yield server
 
