@@ -31,6 +31,8 @@ from app.times import microseconds, now_us
 _CONNECT_SECONDS = 5
 _CONTENDED = ("55P03", "40P01")  # Postgres: lock timeout, deadlock
 _IDLE_LOCK_SECONDS = 60
+# An import lands all over the indexes, and SQLite rewrites each page that falls out of its cache.
+_READING_CACHE_KIB, _WRITING_CACHE_KIB = 2_000, 500_000
 # A Postgres that vanished without a word is given up after about ten seconds.
 _KEEPALIVES = {
     "keepalives_idle": 4,
@@ -100,6 +102,8 @@ class Database:
             try:
                 yield connection
                 connection.exec_driver_sql("COMMIT")
+                if self.file:
+                    connection.exec_driver_sql(f"PRAGMA cache_size = -{_READING_CACHE_KIB}")
             except BaseException:
                 # Closing the connection rolls back whatever state it is in.
                 connection.invalidate()
@@ -116,6 +120,7 @@ class Database:
         if self.file:
             connection.exec_driver_sql("COMMIT")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
+            connection.exec_driver_sql(f"PRAGMA cache_size = -{_WRITING_CACHE_KIB}")
         else:  # a process that is paused while it holds locks must not stop the others for good
             connection.exec_driver_sql(
                 f"SET LOCAL lock_timeout = {int(self._patience * 1000)}; "

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import polars as pl
-from sqlalchemy import Connection, case, delete, false, func, or_, select, true, update
+from sqlalchemy import Connection, delete, false, func, or_, select, true, update
 
 from app.errors import Conflict
 from app.lines import SYNTHETIC_PREFIX
@@ -99,18 +99,21 @@ def delete_transaction(database: Database, transaction_id: str) -> bool:
 
 
 def _compare(connection: Connection) -> Stored:
-    state = case((transactions.c.transaction_id.is_(None), "new"), (_changed, "replaced"), else_="unchanged")
-    states = select(state.label("state"), incoming.c.line_count)
-    rows = states.outerjoin_from(incoming, transactions, _same_id).subquery()
-    totals = select(rows.c.state, func.count(), func.sum(rows.c.line_count)).group_by(rows.c.state)
-    return Stored(**{name: Count(count, int(lines)) for name, count, lines in connection.execute(totals)})
+    new = transactions.c.transaction_id.is_(None)
+    states = {"new": new, "replaced": ~new & _changed, "unchanged": ~new & ~_changed}
+    # Filters, since grouping would sort every row.
+    sums = (func.count(), func.sum(incoming.c.line_count))
+    totals = select(*(func.coalesce(total.filter(state), 0) for state in states.values() for total in sums))
+    found = map(int, connection.execute(totals.outerjoin_from(incoming, transactions, _same_id)).one())
+    return Stored(**{name: Count(next(found), next(found)) for name in states})
 
 
 def _insert_or_lock(connection: Connection) -> int:
     """Insert the new receipts and count them. The others' stored rows are locked, but not yet changed."""
     names = transactions.columns.keys()
-    # In id order, two writers lock shared rows in the same order and cannot deadlock.
-    rows = select(*(incoming.c[name] for name in names)).where(true()).order_by(incoming.c.transaction_id)
+    rows = select(*(incoming.c[name] for name in names)).where(true())
+    if not is_sqlite(connection):  # two writers then lock shared rows in the same order, and cannot deadlock
+        rows = rows.order_by(incoming.c.transaction_id)
     statement = (
         upsert(connection, transactions)
         .from_select(names, rows)
