@@ -1,26 +1,46 @@
-"""Runs every benchmark in turn, which takes a few hours on two cores."""
+"""Runs every benchmark in turn, which takes about an hour and a half on two cores."""
 
 import subprocess
 import sys
+import time
 
 from benchmarks.common import parser
+
+RUNS = (
+    "speed.training DATA",
+    "speed.serving DATA --postgres URL",
+    "speed.importing DATA --postgres URL",
+    "speed.scale",
+    "recommend DATA --sets ta-feng --parts cost",
+    "propensity.speed DATA",
+    "synthetic DATA",
+    "soak --postgres URL",
+    "recommend DATA",
+    "propensity.accuracy DATA",
+    "paper_baskets DATA",
+    "paper_baskets DATA --retail",
+    "paper_clusters DATA",
+)
+"""As the manual gives them. The GPU's stands apart, since it is for another machine."""
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument(
-        "--postgres", metavar="URL", help="an empty database, for the figures that need one"
+        "--postgres", metavar="URL", required=True, help="an empty database; it is left empty"
     )
     options = arguments.parse_args()
-    data, postgres = str(options.data), ["--postgres", options.postgres] if options.postgres else []
-    runs = [
-        [name, data] for name in ("paper_baskets", "paper_clusters", "recommend", "propensity", "synthetic")
-    ]
-    runs += [["speed.importing", data, *postgres]] if postgres else []  # first: it leaves the database empty
-    runs += [["speed.serving", data, *postgres], ["speed.scale"], ["soak"]]
-    for name, *words in runs:
-        print(f"## {name}\n", flush=True)
-        subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *words], check=True)
+    given, failed = {"DATA": str(options.data), "URL": options.postgres}, []
+    for run in RUNS:
+        print(f"## {run}\n", flush=True)
+        (name, *words), start = run.split(), time.perf_counter()
+        command = [sys.executable, "-m", f"benchmarks.{name}", *(given.get(word, word) for word in words)]
+        if subprocess.run(command, check=False).returncode:
+            failed.append(run)
+        print(f"That took {(time.perf_counter() - start) / 60:.1f} minutes.\n", flush=True)
+    if failed:
+        sys.exit(f"Failed: {'; '.join(failed)}.")
 
 
-main()
+if __name__ == "__main__":
+    main()

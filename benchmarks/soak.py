@@ -28,7 +28,7 @@ def main() -> None:
         home.run("import", "orders.parquet")
         home.run("train")
         with (
-            home.serve([PANNIER, "serve", "--workers", "2"]) as server,
+            home.serve([PANNIER, "serve", "--workers", "2"], 2) as server,
             home.start(PANNIER, "worker", "--every", options.every, "--keep", "2"),
             ThreadPoolExecutor(CLIENTS) as clients,
         ):

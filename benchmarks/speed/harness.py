@@ -16,8 +16,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+import psycopg
 
 from app.ledger import Sales
+from app.store.schema import REVISION_TABLE, metadata
 
 PANNIER = str(Path(sys.executable).with_name("pannier"))
 FIRST_CORE = ("taskset", "-c", "0")
@@ -154,8 +156,25 @@ def new_home(database_url: str | None = None) -> Iterator[Home]:
         name: value for name, value in os.environ.items() if not name.startswith(("PANNIER_", "OPENBLAS_"))
     }
     env["PYTHONPATH"] = str(Path(__file__).parents[2])
-    with tempfile.TemporaryDirectory(prefix="pannier-benchmark-") as folder:
+    with tempfile.TemporaryDirectory(prefix="pannier-benchmark-") as folder, _borrowed(database_url):
         yield Home(Path(folder), env | {"PANNIER_DATABASE_URL": database_url or ""})
+
+
+@contextmanager
+def _borrowed(database_url: str | None) -> Iterator[None]:
+    """Takes only an empty Postgres database, and leaves it empty."""
+    if database_url is None:
+        yield
+        return
+    with psycopg.connect(database_url, autocommit=True) as connection:
+        if connection.execute("SELECT 1 FROM pg_tables WHERE schemaname = current_schema()").fetchone():
+            raise SystemExit("The database holds tables. Name an empty one.")
+        try:
+            yield
+        finally:
+            connection.execute(
+                f"DROP TABLE IF EXISTS {', '.join([*metadata.tables, REVISION_TABLE])}".encode()
+            )
 
 
 def half_carts(orders: Path, count: int = 30_000) -> list[tuple[list[str], str]]:

@@ -6,7 +6,6 @@ from statistics import median
 import polars as pl
 import psycopg
 
-from app.store.schema import REVISION_TABLE, metadata
 from benchmarks.common import hardware, parser, print_table
 from benchmarks.speed.harness import new_home
 
@@ -31,8 +30,6 @@ def main() -> None:
     text = lines.write_csv(include_header=False).encode()
     rounds = []
     with psycopg.connect(options.postgres, autocommit=True) as connection:
-        if connection.execute("SELECT 1 FROM pg_tables WHERE schemaname = current_schema()").fetchone():
-            raise SystemExit("The database holds tables. Name an empty one.")
         for _ in range(ROUNDS):
             with new_home(options.postgres) as postgres, new_home() as sqlite:
                 lines.write_csv(sqlite.folder / "orders.csv")
@@ -42,7 +39,6 @@ def main() -> None:
                     receipts = b"".join(stored)
                 seconds["COPY of receipts already packed"] = copy(connection, RECEIPTS, receipts)
                 seconds["`pannier import`, CSV to SQLite"] = sqlite.run("import", "orders.csv").seconds
-            connection.execute(f"DROP TABLE {', '.join([*metadata.tables, REVISION_TABLE])}".encode())
             rounds.append(seconds)
     medians = {name: median(seconds[name] for seconds in rounds) for name in rounds[0]}
     raw = medians["COPY of the file's lines"]

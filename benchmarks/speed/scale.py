@@ -13,7 +13,7 @@ from benchmarks.common import hardware, print_table
 from benchmarks.large_shop import LargeShop
 from benchmarks.speed.harness import PANNIER, Cost, Home, half_carts, new_home, write_orders
 
-SIZES = ("300000x20000", "3000000x50000", "3000000x200000")
+SIZES = ("300000x20000", "3000000x50000", "1000000x200000")
 ROUNDS = 5
 
 
