@@ -11,6 +11,8 @@ from app.store.database import is_sqlite
 from app.store.schema import transactions
 from app.times import UNDATED, day_span
 
+_QUICK_TO_WIPE = 10_000
+
 incoming = Table(
     "incoming",
     MetaData(),
@@ -46,6 +48,14 @@ def stage(connection: Connection, receipts: pl.DataFrame, first_arrival: int, ti
         )
     else:
         _copy(connection, rows)
+
+
+def unstage(connection: Connection, count: int) -> None:
+    """SQLite would write a dropped table twice more to wipe it, but discards it with its connection."""
+    if is_sqlite(connection) and count > _QUICK_TO_WIPE:
+        connection.detach()
+    else:
+        incoming.drop(connection)
 
 
 def _copy(connection: Connection, rows: pl.DataFrame) -> None:

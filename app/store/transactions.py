@@ -15,7 +15,7 @@ from app.store.erasure import set_aside_erased
 from app.store.items import note_items
 from app.store.receipts import pack
 from app.store.schema import transactions
-from app.store.staging import incoming, stage
+from app.store.staging import incoming, stage, unstage
 from app.times import iso
 
 _GIVEN = ("shopper_id", "time_us", "store", "cancelled", "lines")
@@ -87,7 +87,7 @@ def store_transactions(
         if synthetic and not allow_synthetic:
             _refuse_mixing(connection)
         note_items(connection, sold, items)
-        incoming.drop(connection)
+        unstage(connection, count)
         counters.advance(connection, "transactions", count)
     return stored
 

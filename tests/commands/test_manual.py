@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
+from benchmarks.__main__ import RUNS
 from pannier.cli import cli
 from tests.support.processes import PANNIER
 
@@ -47,3 +48,10 @@ def test_every_command_option_and_link_exists(page):
         assert {word for word in words if word.startswith("--")} <= options | {"--help"}, line
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
         assert (page.parent / target).exists(), target
+
+
+def test_one_command_runs_every_benchmark_that_the_manual_gives():
+    text = "\n".join(page.read_text() for page in PAGES)
+    assert set(re.findall(r"python -m benchmarks\.([^`\n]+)", text)) == {*RUNS, "gpu"}
+    for name in (run.split()[0].replace(".", "/") for run in RUNS):
+        assert any((ROOT / "benchmarks" / path).exists() for path in (f"{name}.py", f"{name}/__main__.py"))

@@ -118,3 +118,11 @@ def test_of_two_tills_racing_for_an_id_one_is_refused(database):
     with ThreadPoolExecutor(2) as threads:
         for number in range(15):
             assert sum(threads.map(attempt, [str(number)] * 2, ["c1", "c2"])) == 1
+
+
+def test_a_large_write_is_committed_and_leaves_the_store_ready_for_the_next(database):
+    receipts = [receipt(str(number), "tea") for number in range(10_001)]
+    assert put(database, *receipts).new == Count(10_001, 10_001)
+    assert put(database, *receipts).unchanged == Count(10_001, 10_001)
+    assert put(database, receipt("last", "tea")).new == Count(1, 1)
+    assert read_totals(database).transactions == 10_002
