@@ -24,7 +24,7 @@ format: .venv/installed-dev
 	$(BIN)/ruff check --fix
 
 benchmarks: .venv/installed-benchmarks
-	@$(BIN)/python -m benchmarks '$(DATA)' --postgres '$(POSTGRES)'
+	@$(BIN)/python -m benchmarks '$(DATA)' $(if $(POSTGRES),--postgres '$(POSTGRES)')
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -163,7 +163,7 @@ def new_home(database_url: str | None = None) -> Iterator[Home]:
 @contextmanager
 def _borrowed(database_url: str | None) -> Iterator[None]:
     """Takes only an empty Postgres database, and leaves it empty."""
-    if database_url is None:
+    if not database_url:
         yield
         return
     with psycopg.connect(database_url, autocommit=True) as connection:
