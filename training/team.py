@@ -9,6 +9,9 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 import torch
+
+# Imported after a group starts, as an optimiser would, it keeps the group's threads alive to abort the exit.
+import torch.distributed.nn
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
