@@ -1,6 +1,6 @@
 """Takes a valid request for a busy route straight to its endpoint.
 
-FastAPI's routing and dependency solving cost more than the model does. Any other request goes through them,
+FastAPI's routing and dependency solving cost a quarter of such a request. Any other goes through them,
 so every refusal of a body is worded in one place.
 """
 

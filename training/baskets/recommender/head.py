@@ -1,7 +1,6 @@
 """Fits the head. Cross-entropy makes its output a probability, and a listwise term sharpens the order."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -45,23 +44,22 @@ class HeadTrainer:
         torch.nn.init.zeros_(self._head.last.bias)
         self._head.scale.zero_()
         self._tables: dict[int, Examples] = {}  # on the device, by their number of signals
-        self._homes = np.empty((0, 2), np.int64)  # each example's table and row
+        self._widths = self._rows = np.empty(0, np.int64)  # each example's table, and its row there
 
     def add(self, examples: Iterable[Examples]) -> None:
-        parts, homes = {width: [table] for width, table in self._tables.items()}, [self._homes]
-        counts = Counter({width: len(table.gains) for width, table in self._tables.items()})
+        parts = {width: [table] for width, table in self._tables.items()}
         for part in examples:
             count, _, width = part.signals.shape
-            homes.append(np.column_stack([np.full(count, width), counts[width] + np.arange(count)]))
-            counts[width] += count
+            self._widths = np.append(self._widths, np.full(count, width))
             parts.setdefault(width, []).append(Examples(*(column.to(self._run.device) for column in part)))
-        self._homes = np.concatenate(homes)
+        self._rows = np.empty_like(self._widths)
         for width in list(parts):
-            self._tables[width] = Examples(*map(torch.cat, zip(*parts.pop(width), strict=True)))
+            table = self._tables[width] = Examples(*map(torch.cat, zip(*parts.pop(width), strict=True)))
+            self._rows[self._widths == width] = np.arange(len(table.gains))
 
     def learn(self, epochs: float) -> Bundle:
         """From all the examples so far, going on from what was learned before."""
-        count = len(self._homes)
+        count = len(self._widths)
         self._measure(self._rng.permutation(count)[:_RANGE_CARTS])
         steps = int(epochs * count / _BATCH)
         order = np.resize(self._rng.permutation(count), (steps, _BATCH))
@@ -71,7 +69,7 @@ class HeadTrainer:
         return Bundle.of(self._head, width=self._width)
 
     def _take(self, places: Ints) -> Iterator[Examples]:
-        widths, rows = self._homes[places].T
+        widths, rows = self._widths[places], self._rows[places]
         for width in np.unique(widths).tolist():
             chosen = torch.as_tensor(rows[widths == width], device=self._run.device)
             yield Examples(*(column.index_select(0, chosen) for column in self._tables[width]))
@@ -90,9 +88,9 @@ class HeadTrainer:
     @torch.no_grad()
     def _level(self) -> None:
         """Shift the log odds until the top ten are bought as often as predicted."""
-        listed = np.empty(len(self._homes), bool)
+        listed = np.empty(len(self._widths), bool)
         for width, table in self._tables.items():
-            listed[self._homes[:, 0] == width] = table.gains.cpu().numpy() > 0
+            listed[self._widths == width] = table.gains.cpu().numpy() > 0
         places = self._rng.permutation(np.flatnonzero(listed))[:_LEVEL_CARTS]
         tops, hits = [], 0.0
         for chunk in np.array_split(places, len(places) // _BATCH + 1):
