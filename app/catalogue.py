@@ -11,6 +11,7 @@ class Item(NamedTuple):
     price: float | None = None
     available: bool = True
     recommendable: bool = True
+    listed: bool = False
 
 
 Catalogue = Mapping[str, Item]

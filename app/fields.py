@@ -15,6 +15,7 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from app import limits
+from app.lines import stored_shopper
 
 _MOST_FIELDS = 20
 
@@ -49,6 +50,7 @@ Id = Annotated[
     BeforeValidator(_digits, json_schema_input_type=str | int),
     AfterValidator(_storable),
 ]
+ShopperId = Annotated[Id, AfterValidator(stored_shopper)]
 Text = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=limits.TEXT_LENGTH), AfterValidator(_storable)
 ]

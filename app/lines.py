@@ -1,6 +1,13 @@
 """The frame in which transactions reach the store, from a file or a request."""
 
+import re
+from typing import Literal, get_args
+
 import polars as pl
+
+Status = Literal["unpaid", "sale", "cancelled"]
+STATUS = pl.Enum(get_args(Status))
+"""In the order in which a transaction passes through them. Only a sale is a purchase."""
 
 LINES = pl.Schema(
     {
@@ -8,13 +15,31 @@ LINES = pl.Schema(
         "shopper_id": pl.String(),
         "time": pl.Datetime("us", "UTC"),
         "store": pl.String(),
-        "cancelled": pl.Boolean(),
+        "status": STATUS,
+        "updated_at": pl.Datetime("us", "UTC"),
         "item": pl.String(),
         "quantity": pl.Float64(),
         "price": pl.Float64(),
     }
 )
-"""The first five columns are the same on all lines of a transaction."""
+"""The first six columns are the same on all lines of a transaction, except that a return may have a later
+time. A null means that the source does not say. Shoppers are spelled as the source spells them."""
 
 SYNTHETIC_PREFIX = "synthetic-"
 """Begins the id of every generated transaction."""
+
+_EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.[^@\s]+")
+
+
+def stored_shopper(shopper_id: str) -> str:
+    """An e-mail address is the same in any letter case. Any other id is kept as it is."""
+    return shopper_id.lower() if _EMAIL.fullmatch(shopper_id) else shopper_id
+
+
+def stored_shoppers(shopper_ids: pl.Series) -> pl.Series:
+    distinct = shopper_ids.unique().cast(pl.String)
+    capitalised = distinct.filter(distinct.str.contains("@") & (distinct != distinct.str.to_lowercase()))
+    if capitalised.is_empty():
+        return shopper_ids
+    respelled = {spelling: stored_shopper(spelling) for spelling in capitalised}
+    return shopper_ids.cast(pl.String).replace(respelled).cast(shopper_ids.dtype)

@@ -21,7 +21,7 @@ def main() -> None:
     arguments.add_argument("--postgres", metavar="URL", help="an empty database, instead of SQLite")
     arguments.add_argument("--every", default="2m", help="how often to retrain")
     options = arguments.parse_args()
-    lines = simulate().lines.filter(cancelled=False).drop("cancelled")
+    lines = simulate().lines.filter(status="sale").drop("status", "updated_at")
     items, shoppers = (lines[name].drop_nulls().unique().sort().to_list() for name in ("item", "shopper_id"))
     with new_home(options.postgres) as home:
         lines.write_parquet(home.folder / "orders.parquet")

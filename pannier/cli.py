@@ -19,6 +19,7 @@ from pannier.commands import (
     generate,
     import_items,
     import_orders,
+    imports,
     keys,
     migrate,
     models,
@@ -58,6 +59,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
 }
 for _name, _command in _COMMANDS.items():
     cli.command(_name)(_command)
+cli.add_typer(imports.imports, name="imports")
 cli.add_typer(models.models, name="models")
 cli.add_typer(keys.keys, name="keys")
 

@@ -4,12 +4,13 @@ import json
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
+from app.errors import NotFound
 from app.progress import Progress
 
 if TYPE_CHECKING:
@@ -96,6 +97,32 @@ def open_store(settings: "Settings", create: bool) -> Iterator["Database"]:
         prepare(database, create=create)
         note(f"Store: {database}")
         yield database
+
+
+class ImportStore:
+    """A store is made only once a file has been read, so that a refused one leaves none behind."""
+
+    def __init__(self, found: "Database | None", make: Callable[[], "Database"]) -> None:
+        self.found, self._make = found, make
+
+    def get(self) -> "Database":
+        self.found = self.found or self._make()
+        return self.found
+
+
+@contextmanager
+def open_import_store(settings: "Settings", dry_run: bool) -> Iterator[ImportStore]:
+    """Where there is no store yet, a dry run is compared with an empty one that is thrown away."""
+    from app.store.migrate import scratch_store
+
+    with ExitStack() as stack:
+        found = None
+        with suppress(NotFound):
+            found = stack.enter_context(open_store(settings, create=False))
+        yield ImportStore(
+            found,
+            lambda: stack.enter_context(scratch_store() if dry_run else open_store(settings, create=True)),
+        )
 
 
 @contextmanager

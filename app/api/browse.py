@@ -70,7 +70,9 @@ async def get_status(request: Request) -> Response:
 @router.get("/shoppers", response_model=Shoppers, tags=["Shoppers"])
 async def search_shoppers(
     request: Request,
-    q: Annotated[Text, Query(description="How the id starts, in its own letter case.")] = "",
+    q: Annotated[
+        Text, Query(description="How the id starts. Only an e-mail address may be in any case.")
+    ] = "",
     limit: Annotated[int, Query(ge=1, le=1_000)] = 20,
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
 ) -> Response:

@@ -1,11 +1,12 @@
-"""Uploading a file of orders."""
+"""Uploading a file of orders, and undoing an import."""
 
 import asyncio
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request
+from fastapi import Path as PathParameter
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 from starlette.requests import ClientDisconnect
@@ -14,7 +15,10 @@ from app.api.bulk import OneAtATime, Scratch
 from app.api.common import service
 from app.api.schemas import Reply
 from app.errors import BadInput, Unavailable
-from app.serving.importing import Upload, import_upload
+from app.lines import Status
+from app.serving.uploads import Upload, import_upload
+from app.store.imports import read_imports
+from app.store.undo import undo_import
 
 router = APIRouter(tags=["Transactions"])
 _IMPORTING = OneAtATime("import")
@@ -24,6 +28,7 @@ _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "bi
 
 class SampledLine(Reply):
     item: str
+    name: str | None
     quantity: float
     price: float | None
 
@@ -33,6 +38,7 @@ class SampledTransaction(Reply):
     shopper_id: str | None
     time: datetime | None
     store: str | None
+    status: Status
     cancelled: bool
     items: list[SampledLine] = Field(description="The first twenty of its `lines`.")
     lines: int
@@ -50,6 +56,8 @@ class Count(Reply):
 
 class Imported(Reply):
     file: str
+    import_id: int | None = Field(description="For `POST /imports/{id}/undo`. Null in a dry run.")
+    profile: str | None = Field(description="The known export that it was read as.")
     columns: dict[str, str] = Field(description="What each role was read from.")
     notes: list[str]
     rows: int = Field(description="Each is one of `lines`, set aside, or rejected.")
@@ -59,15 +67,42 @@ class Imported(Reply):
     rejects: list[Reject] = Field(description="The first ten. `pannier import --rejects` writes them all.")
     transactions: int
     cancelled: int
+    unpaid: int
     shoppers: int
     items: int
     return_lines: int
     first_time: datetime | None
     last_time: datetime | None
     sample: list[SampledTransaction]
-    stored: dict[str, Count] | None = Field(
-        description="New, unchanged, replaced, erased. Null in a dry run."
+    stored: dict[str, Count] = Field(
+        description="New, unchanged, replaced, outdated and erased, and the purchased lines that are `lost`."
     )
+    refusal: str | None = Field(description="In a dry run, why the store would refuse the file.")
+
+
+class Import(Reply):
+    id: int
+    kind: Literal["orders", "items"]
+    file: str
+    created: str
+    counts: dict[str, int]
+
+
+class Imports(Reply):
+    imports: list[Import]
+
+
+class Reverted(Reply):
+    removed: int
+    restored: int
+    left: int = Field(description="Changed again since the import, or items that other orders hold.")
+    left_ids: list[str] = Field(description="Up to twenty of those that are still stored.")
+
+
+class Undone(Reply):
+    undone: Import
+    transactions: Reverted
+    items: Reverted
 
 
 @router.post("/imports", openapi_extra={"requestBody": {"required": True, "content": _FILE}})
@@ -82,6 +117,22 @@ async def import_file(request: Request, upload: Annotated[Upload, Query()], fold
     if not upload.dry_run:
         await shop.read(shop.registry.refresh)
     return Imported(**account)
+
+
+@router.get("/imports")
+async def list_imports(request: Request) -> Imports:
+    """Those that can still be undone, of orders and of product lists, newest first."""
+    shop = service(request)
+    return Imports(imports=[Import(**entry) for entry in await shop.read(read_imports, shop.database)])
+
+
+@router.post("/imports/{import_id}/undo")
+async def undo(request: Request, import_id: Annotated[int, PathParameter(ge=1, lt=2**63)]) -> Undone:
+    """Put back what the import changed. What has changed again since is left."""
+    shop = service(request)
+    undone = await shop.write(undo_import, shop.database, import_id)
+    await shop.read(shop.registry.refresh)
+    return Undone(**undone)
 
 
 async def _receive(request: Request, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""The catalogue: change fields, and search."""
+"""The catalogue: change fields, search, and remove."""
 
 from typing import Annotated
 
@@ -10,7 +10,7 @@ from app.api.common import examples, reply, service
 from app.api.schemas import Items, Merged
 from app.catalogue import search
 from app.fields import Document, Id, Text
-from app.store.items import set_items
+from app.store.items import delete_item, set_items
 
 router = APIRouter(tags=["Items"])
 _EXAMPLES = examples(
@@ -58,3 +58,11 @@ async def search_items(
     found = await shop.compute(search, catalogue, q)
     page = [{"item": item, **catalogue[item]._asdict()} for item in found[offset : offset + limit]]
     return reply({"items": page, "total": len(found)})
+
+
+@router.delete("/items/{item:path}", status_code=204)
+async def remove_item(request: Request, item: Id) -> None:
+    """Remove an item that no stored order holds. Finding that out reads every transaction."""
+    shop = service(request)
+    await shop.write(delete_item, shop.database, item)
+    await shop.read(shop.registry.refresh)

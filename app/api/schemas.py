@@ -5,6 +5,7 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.problems import Problem
+from app.lines import Status
 from app.plan import Plan
 from app.serving.receipts import Line
 
@@ -72,6 +73,7 @@ class Posted(Reply):
     new: int
     unchanged: int
     replaced: int
+    outdated: int = Field(description="Older than what is stored, which stays.")
     erased: int = Field(description="Not stored, since their shopper was erased after them.")
 
 
@@ -80,7 +82,9 @@ class StoredTransaction(Reply):
     shopper_id: str | None
     time: str | None
     store: str | None
-    cancelled: bool
+    cancelled: bool = Field(description="True for an unpaid one too: either is no purchase.")
+    status: Status
+    updated_at: str | None
     items: list[Line]
 
 
@@ -91,6 +95,7 @@ class CatalogueItem(Reply):
     price: float | None
     available: bool
     recommendable: bool
+    listed: bool = Field(description="Whether a product list or a patch has named it, and not only orders.")
 
 
 class Items(Reply):

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from app.api.common import reply, service
 from app.api.schemas import Erased, Shopper
 from app.errors import NotFound
-from app.fields import Id
+from app.fields import ShopperId
 from app.store.erasure import erase
 from app.store.reading import read_shopper
 
@@ -17,7 +17,7 @@ router = APIRouter(tags=["Shoppers"])
 @router.get("/shoppers/{shopper_id:path}", response_model=Shopper)
 async def get_shopper(
     request: Request,
-    shopper_id: Id,
+    shopper_id: ShopperId,
     limit: Annotated[int, Query(ge=1, le=1_000)] = 100,
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
 ) -> Response:
@@ -30,7 +30,7 @@ async def get_shopper(
 
 
 @router.delete("/shoppers/{shopper_id:path}", response_model=Erased)
-async def erase_shopper(request: Request, shopper_id: Id) -> Response:
+async def erase_shopper(request: Request, shopper_id: ShopperId) -> Response:
     """Delete all their transactions. A later import of the old ones does not bring them back."""
     shop = service(request)
     counts = await shop.write(erase, shop.database, [shopper_id])

@@ -26,10 +26,10 @@ _UNKNOWN = "No transaction with this id is stored. Ids keep their case and leadi
 
 @router.post("/transactions", response_model=Posted)
 async def post_transactions(request: Request, posting: Annotated[Posting, _EXAMPLES]) -> Response:
-    """All or nothing, and durable once answered. The same id again replaces the stored one."""
+    """All or nothing, and durable once answered. The same id again is merged with the stored one."""
     shop = service(request)
     stored = await shop.write(post, shop.database, shop.settings.timezone, posting)
-    return reply({state: count.transactions for state, count in stored._asdict().items()})
+    return reply(stored.transactions())
 
 
 @router.get("/transactions/{transaction_id:path}", response_model=StoredTransaction)

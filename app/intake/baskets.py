@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 
 from app.errors import BadInput
 from app.intake.framed import FAULT, Framed, Row
@@ -26,7 +26,7 @@ def spread_baskets(sheet: Sheet, roles: Roles) -> Sheet:
     if options.layout == "lines" or sheet.source.nested:
         return sheet
     told, headed = options.layout == "baskets", header_score(options)(sheet.headers)
-    numbered = [place for place, header in enumerate(sheet.headers) if _NUMBERED.fullmatch(key(header))]
+    numbered = _numbered_columns(sheet)
     if len(numbered) > 1 and "item" not in options.columns:
         return _headed(sheet, numbered, lambda cell: [cell])
     if "item" in roles and (headed or key(sheet.headers[roles["item"][0]]) in LISTS):
@@ -47,6 +47,17 @@ def spread_baskets(sheet: Sheet, roles: Roles) -> Sheet:
     return sheet
 
 
+def _numbered_columns(sheet: Sheet) -> list[int]:
+    """The places of `Item 1, Item 2, ...`, unless that row is a basket of items with such ids."""
+    places = [place for place, header in enumerate(sheet.headers) if _NUMBERED.fullmatch(key(header))]
+    numbers = [int(re.sub(r"\D", "", key(sheet.headers[place]))) for place in places]
+    counting = (
+        all(later == earlier + 1 for earlier, later in pairwise(numbers)) and min(numbers, default=0) < 2
+    )
+    values = {cell.strip() for _, cells in sheet.head if cells != sheet.headers for cell in cells}
+    return places if counting and values.isdisjoint(sheet.headers[place] for place in places) else []
+
+
 def _headed(sheet: Sheet, places: list[int], split: Callable[[str], list[str]]) -> Sheet:
     """Items stand in these columns and past the last header. The other columns describe the order."""
     others = {at: name for at, name in enumerate(sheet.headers) if at not in places and key(name) != "item"}
@@ -55,7 +66,7 @@ def _headed(sheet: Sheet, places: list[int], split: Callable[[str], list[str]]) 
             "It has several items with quantities or prices in a row. Save it with a row per item."
         )
     # An order's quantity or price is not that of each item in it.
-    unread = dict.fromkeys(("name", "category", "quantity", "price", "line_total"), "")
+    unread = dict.fromkeys(("name", "category", "quantity", "returned_quantity", "price", "line_total"), "")
 
     def rows() -> Iterator[Row]:
         for line, cells in sheet.source.records():

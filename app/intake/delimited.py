@@ -7,11 +7,12 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from functools import partial
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import TextIO
 
-import charset_normalizer
+import chardet
 import polars as pl
 
 from app.errors import BadInput
@@ -22,7 +23,9 @@ from app.intake.vocabulary import count_known
 LINE_CHARACTERS = 10_000_000
 _BLOCK = 2_000_000
 _SEPARATORS = "\t;|,"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_SAMPLE = 200_000
+_CODE_PAGES = (874, 932, 949, *range(1250, 1259))
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "gb18030", "big5", *(f"cp{n}" for n in _CODE_PAGES)]
 _ASK_ENCODING = "Name its encoding with --encoding, such as cp1252, cp1251, shift_jis or utf-16-le."
 _OPEN_QUOTE = "a quotation mark is never closed; the file may be cut off"
 
@@ -43,17 +46,18 @@ def find_encoding(path: Path, told: str | None) -> str:
         except LookupError:
             raise BadInput(f"There is no encoding called {told!r}. {_ASK_ENCODING}") from None
         return codecs.lookup(told).name
-    # A whole file may not fit in memory, and only bytes past ASCII tell encodings apart.
+    # A whole file may not fit in memory, and only lines with bytes past ASCII tell encodings apart.
     with path.open("rb") as file:
-        while (data := file.read(_BLOCK) + file.readline(_BLOCK)) and data.isascii():
-            pass
-        data += file.read(1) if file.peek(1)[:1] == b"\0" else b""  # The rest of a UTF-16 line end.
-    # The default threshold takes currency signs beside digits for garbled text.
-    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=0.35)
-    if not matches:
-        raise BadInput(f"It could not be told to be UTF-8, UTF-16 or Windows-1252 text. {_ASK_ENCODING}")
-    # In the order of our list: the library's own ranking often puts cp1252 above sound UTF-8.
-    return min((match.encoding for match in matches), key=_ENCODINGS.index)
+        lines = iter(partial(file.readline, _BLOCK), b"")
+        sample = bytearray(next(lines, b""))
+        for line in filterfalse(bytes.isascii, lines):
+            if len(sample) > _SAMPLE:
+                break
+            sample += line
+    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if found is None:
+        raise BadInput(f"It does not read as text. {_ASK_ENCODING}")
+    return codecs.lookup(found).name
 
 
 def lines_of(text: TextIO) -> Iterator[str]:
@@ -81,9 +85,11 @@ class Delimited:
         if told is None and not _fit(head, self.separator)[1]:
             self.separator = ","
         self.point = self.separator == ","
-        self.remarks = ["The text was read as Windows-1252. --encoding names another."] * (
-            encoding == "cp1252"
-        )
+        guessed = not options.encoding and not encoding.startswith(("ascii", "utf"))
+        label = re.sub("^cp", "Windows-", encoding)
+        self.remarks = [
+            f"The text was read as {label}. If names look wrong, --encoding names another."
+        ] * guessed
 
     def records(self) -> Iterator[Record]:
         with open_text(self._path, self._encoding) as text:
@@ -160,7 +166,7 @@ def _parse(
             taken.append(line)
             yield line
 
-    done, reader = 0, None
+    done, reader, width = 0, None, 0
     while done < until or ahead:
         reader = reader or csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True)
         try:
@@ -168,6 +174,8 @@ def _parse(
             if cells is None:
                 return
             ending = "\n" if taken[-1].endswith("\n") else ""
+            if len(cells) < width or len(taken) > 1:
+                _check_quotes(cells, taken, separator)
         except csv.Error:
             # Only the first line is to blame. Those that its quotation mark swallowed are read again.
             ahead.extendleft(reversed(taken[1:]))
@@ -176,9 +184,27 @@ def _parse(
             quoted = re.compile(rf'(?: *"((?:[^"]|"")*)" *|(.*?))(?:{re.escape(separator)})')
             cells = [inside.replace('""', '"') or bare for inside, bare in quoted.findall(line + separator)]
             ending = _OPEN_QUOTE if line.count('"') % 2 else "\n"
+            if separator == "\t":  # programs that write tabs often quote nothing, so the mark is text
+                cells, ending = line.split("\t"), "\n" if taken[0].endswith("\n") else ending
         yield done + 1, done + len(taken), cells, ending
-        done += len(taken)
+        done, width = done + len(taken), max(width, len(cells))
         taken.clear()
+
+
+def _check_quotes(cells: list[str], lines: list[str], separator: str) -> None:
+    """Raise if a stray quotation mark has swallowed cells or rows, up to another that happens to close it."""
+    if separator == "\t":
+        stray = any("\t" in cell for cell in cells)
+    else:  # each line would be a whole row, and they all begin alike
+        whole = all(line.count(separator) >= len(cells) - 1 for line in lines)
+        starts = {re.sub(r"\d+|[^\W\d]+", _kind_of, line.partition(separator)[0]) for line in lines}
+        stray = len(lines) > 1 and len(cells) > 1 and whole and len(starts) == 1 and "0" in min(starts)
+    if stray:
+        raise csv.Error
+
+
+def _kind_of(characters: re.Match[str]) -> str:
+    return "0" if characters[0].isdigit() else "a"
 
 
 def _fit(head: list[str], separator: str) -> tuple[int, int]:

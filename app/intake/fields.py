@@ -13,7 +13,7 @@ from app.intake.ids import unshielded
 from app.intake.roles import Roles, column_option
 from app.intake.sheet import Sheet
 from app.intake.times import as_iso
-from app.intake.vocabulary import MISSING, NO_VALUE
+from app.intake.vocabulary import NO_ITEM, NO_VALUE
 
 _EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
 _EXPORTED = {"transaction_id", "item", "quantity", "price"}
@@ -22,6 +22,7 @@ _EXPORTED = {"transaction_id", "item", "quantity", "price"}
 def read_id(sheet: Sheet, roles: Roles, role: str, timezone: ZoneInfo) -> pl.Series:
     """Several columns are joined with `|`. A date among them is respelled, so that the id never is."""
     places = roles.get(role, [])
+    role = {"product_id": "item", "email": "shopper_id"}.get(role, role)
     if len(places) < 2:
         return sheet.ids(places[0], role) if places else _nulls(sheet, pl.Categorical())
 
@@ -45,7 +46,7 @@ def read_text(sheet: Sheet, roles: Roles, role: str) -> pl.Series:
 
     def read(texts: pl.DataFrame) -> pl.DataFrame:
         parts = (
-            pl.when(~is_one_of(pl.col(name), MISSING)).then(unshielded(pl.col(name)))
+            pl.when(~is_one_of(pl.col(name), NO_ITEM)).then(unshielded(pl.col(name)))
             for name in texts.columns
         )
         joined = pl.concat_str(parts, separator=" / ", ignore_nulls=True)
@@ -56,26 +57,26 @@ def read_text(sheet: Sheet, roles: Roles, role: str) -> pl.Series:
     return by_value(sheet.rows.select(map(str, roles[role])), read).to_series()
 
 
-def read_time(sheet: Sheet, roles: Roles, timezone: ZoneInfo) -> pl.Series:
-    if "time" not in roles:
+def read_time(sheet: Sheet, roles: Roles, role: str, timezone: ZoneInfo) -> pl.Series:
+    if role not in roles:
         return _nulls(sheet, pl.Datetime("us", "UTC"))
-    if any(re.search(r"(\b|_)(utc|gmt)\)?$", sheet.headers[place], re.I) for place in roles["time"]):
+    if any(re.search(r"(\b|_)(utc|gmt)\)?$", sheet.headers[place], re.I) for place in roles[role]):
         timezone = ZoneInfo("UTC")
 
     def plausible(times: pl.DataFrame) -> pl.DataFrame:
         return times.with_columns(
             problem=pl.when(pl.col("value") > datetime.now(UTC) + limits.FUTURE)
-            .then(pl.lit("lies in the future, and would move the shop's clock for good"))
+            .then(pl.lit("lies in the future. Mend it, or leave it empty"))
             .when(pl.col("value") < _EARLIEST)
             .then(pl.lit("lies before 1970. Mend it, or leave it empty"))
             .otherwise("problem")
         )
 
-    return sheet.times(roles["time"], timezone, plausible)
+    return sheet.times(roles[role], timezone, plausible)
 
 
 def read_amounts(sheet: Sheet, roles: Roles) -> dict[str, pl.Series]:
-    """`quantity`, and under `price` whichever of the unit price and the line total the file has."""
+    """`quantity`, `price` (the unit price or else the line total), and any `returned_quantity`."""
     money = roles.get("price") or roles.get("line_total", [])
     numbers = sheet.number_reader([*roles.get("quantity", []), *money])
 
@@ -98,7 +99,10 @@ def read_amounts(sheet: Sheet, roles: Roles) -> dict[str, pl.Series]:
     quantity = amount(roles.get("quantity", []), r"null|\\n")
     if "quantity" in roles and not sheet.source.nested and quantity.has_nulls():
         sheet.notes.append(f"Rows with no quantity were taken as 1 each: {quantity.null_count():,}.")
-    return {"quantity": quantity.fill_null(1), "price": amount(money, NO_VALUE)}
+    amounts = {"quantity": quantity.fill_null(1), "price": amount(money, NO_VALUE)}
+    if returned := [amount([place], NO_VALUE).abs() for place in roles.get("returned_quantity", [])]:
+        amounts["returned_quantity"] = pl.select(pl.sum_horizontal(returned)).to_series()
+    return amounts
 
 
 def settle_prices(sheet: Sheet, roles: Roles) -> None:
@@ -108,7 +112,7 @@ def settle_prices(sheet: Sheet, roles: Roles) -> None:
         # A return's total has either sign, depending on the till.
         each = pl.when(quantity > 0).then(price / quantity).when(quantity < 0).then((price / quantity).abs())
         sheet.rows = sheet.rows.with_columns(price=each.round(9).clip(-limits.AMOUNT, limits.AMOUNT))
-    elif "price" in roles and "price" not in sheet.options.columns:
+    elif "price" in roles and "price" not in (*sheet.options.columns, *sheet.profile.columns):
         header = sheet.headers[roles["price"][0]]
         if re.search("unit|each|per|einzel", header, re.I) or _EXPORTED.issubset(sheet.headers):
             return
@@ -120,6 +124,17 @@ def settle_prices(sheet: Sheet, roles: Roles) -> None:
         if as_total > max(as_unit, 1):
             either = " or ".join(column_option(role, header) for role in ("line_total", "price"))
             raise BadInput(f"{header!r} grows with the quantity, like a line total. Add {either}.")
+
+
+def subtract_returned(sheet: Sheet, roles: Roles) -> None:
+    """Some exports note on a line how much of it has come back. One that is already net of that is left."""
+    if "returned_quantity" in roles and "quantity" in roles:
+        quantity, header = pl.col("quantity"), sheet.headers[roles["quantity"][0]]
+        if not re.search("net|refund", header, re.I):
+            left = (quantity - pl.col("returned_quantity")).clip(0)
+            sheet.rows = sheet.rows.with_columns(
+                quantity=pl.when(quantity > 0).then(left).otherwise(quantity)
+            )
 
 
 def _nulls(sheet: Sheet, kind: pl.DataType) -> pl.Series:

@@ -11,7 +11,6 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import IO
 
-import fastexcel
 import polars as pl
 
 from app.errors import BadInput
@@ -27,7 +26,7 @@ FILE_BYTES = 4_000_000_000
 WORKBOOK_BYTES = 1_000_000_000
 """Once unpacked. A workbook is held whole."""
 GROWTH = 500
-"""How many times larger than its archive a file of over 100 MB may be. Orders reach about 20."""
+"""How many times larger than its archive a file of over 10 MB may be. Orders reach about 20."""
 
 _NOT_DATA = re.compile(r"(^|/)(__MACOSX/|\.|readme|licen[cs]e)|/$|\.(md|pdf|html?|docx?|names)$", re.I)
 _UNREAD = {
@@ -38,7 +37,7 @@ _UNREAD = {
 }
 _UNREAD |= {b"BZh9": "a bzip2 archive", b"\x28\xb5\x2f\xfd": "a zstd archive", b"SQLi": "a database"}
 _FORMATS = "Save it as CSV, XLSX, Parquet or JSON Lines, plain or in a gzip or zip archive."
-_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, fastexcel.FastExcelError)
+_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile)
 
 
 @contextmanager
@@ -49,7 +48,7 @@ def open_sheet(
     name = "Standard input" if str(path) == "-" else str(path)
     try:
         with TemporaryDirectory(prefix="pannier-") as folder:
-            sources = _sources(_unpacked(path, Path(folder)), options)
+            sources = _sources(_unpacked(path, Path(folder)), options, Path(folder))
             yield _choose([Sheet(source, options, score) for source in sources], merit)
     except BadInput as error:
         raise BadInput(f"{name}: {error}") from error
@@ -82,7 +81,7 @@ def _unpacked(path: Path, folder: Path) -> Path:
             path = _copy(pipe, folder / "piped", FILE_BYTES)
     size = path.stat().st_size
     _check_size(size, FILE_BYTES)
-    limit = min(FILE_BYTES, max(GROWTH * size, 100_000_000))
+    limit = min(FILE_BYTES, max(GROWTH * size, 10_000_000))
     if _magic(path).startswith(b"\x1f\x8b"):
         with gzip.open(path) as packed:
             return _copy(packed, folder / "unpacked", limit)
@@ -103,19 +102,18 @@ def _unpacked(path: Path, folder: Path) -> Path:
             raise BadInput("It has a password or an unusual compression. Unzip it first.") from error
 
 
-def _sources(path: Path, options: FileOptions) -> Sequence[Source]:
-    magic = _magic(path)
+def _sources(path: Path, options: FileOptions, folder: Path) -> Sequence[Source]:
+    magic, size = _magic(path), path.stat().st_size
     if magic == b"PAR1":
         return [read_parquet(path)]
     if magic == b"PK\x03\x04":
         with zipfile.ZipFile(path) as archive:
             if not _is_workbook(archive):
                 raise BadInput("It is an archive inside an archive. Unzip it first.")
-            _check_size(sum(member.file_size for member in archive.infolist()), WORKBOOK_BYTES)
-        return read_workbook(path, options.sheet)
-    if magic == b"\xd0\xcf\x11\xe0":
-        _check_size(path.stat().st_size, WORKBOOK_BYTES)
-        return read_workbook(path, options.sheet)
+            size = sum(member.file_size for member in archive.infolist())
+    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        _check_size(size, WORKBOOK_BYTES)
+        return read_workbook(path, size, options.sheet, folder)
     if magic in _UNREAD:
         raise BadInput(f"It is {_UNREAD[magic]}. {_FORMATS}")
     encoding = find_encoding(path, options.encoding)

@@ -8,7 +8,6 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
 
-import fastexcel
 import polars as pl
 
 from app.errors import BadInput
@@ -16,9 +15,13 @@ from app.intake.delimited import lines_of, open_text
 from app.intake.ids import VERBATIM_KEY
 from app.intake.source import BLOCK_ROWS, COLUMNS, Record
 from app.intake.vocabulary import LISTS, count_known, key
+from app.intake.workbooks import read_sheets
 
 DOCUMENT_BYTES = 200_000_000
-"""Of JSON that is one document, which must be held whole."""
+DOCUMENT_OBJECTS, DOCUMENT_VALUES = 5_000_000, 20_000_000
+"""Of JSON that is one document, which must be held whole. An object takes far more room than its text."""
+_SPARSE_CELLS = 20_000
+_FILLED_SHARE = 0.002
 # Apart from any name in a user's file.
 _LINE, FAULT = "\0line", "\0fault"
 
@@ -41,10 +44,15 @@ class Framed:
     @classmethod
     def from_rows(cls, rows: Iterable[Row], unit: str) -> Self:
         frames, rest = [pl.DataFrame(schema={_LINE: pl.UInt32})], iter(rows)
+        keys, count, filled = set[str](), 0, 0
         while block := list(islice(rest, BLOCK_ROWS)):
             names = dict.fromkeys(chain.from_iterable(cells for _, cells in block))
-            if len(names) > COLUMNS:
+            keys |= names.keys()
+            count, filled = count + len(block), filled + sum(len(cells) for _, cells in block)
+            if len(keys) > COLUMNS:
                 raise BadInput(f"It has over {COLUMNS:,} different keys. List the items as values instead.")
+            if (cells := count * max(len(keys), 1)) > _SPARSE_CELLS and filled < _FILLED_SHARE * cells:
+                raise BadInput("Its records are nearly all empty, or share no keys. Give each the same keys.")
             texts = [pl.Series(name, [cells.get(name) for _, cells in block], pl.String) for name in names]
             lines = pl.Series(_LINE, [line for line, _ in block], pl.UInt32)
             frames.append(pl.DataFrame([lines, *(text.cast(pl.Categorical) for text in texts)]))
@@ -72,21 +80,13 @@ class Framed:
         yield from rows.filter(pl.col("line") > header[0]).collect_batches(chunk_size=5 * BLOCK_ROWS)
 
 
-def read_workbook(path: Path, wanted: str | None) -> list[Framed]:
-    book = fastexcel.read_excel(path.read_bytes())
-    names = [name for name in book.sheet_names if wanted is None or name.strip().lower() == wanted.lower()]
-    if not names:
-        raise BadInput(f"It has no sheet {wanted!r}. Give --sheet one of {book.sheet_names}.")
-    sheets = []
-    for name in names:
-        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-        if sheet.visible != "visible" and wanted is None:
-            continue
-        batch = sheet.to_polars()
-        # A cell that holds only a time of day comes with the day on which the workbook's calendar starts.
-        cells = batch.select(pl.all().cast(pl.String).str.replace("^(1899-12-3[01]|1904-01-01) ", ""))
-        sheets.append(Framed(cells.with_row_index(_LINE, 1).lazy(), name, keyed=False))
-    return sheets
+def read_workbook(path: Path, size: int, wanted: str | None, folder: Path) -> list[Framed]:
+    # A cell that holds only a time of day comes with the day on which the workbook's calendar starts.
+    cells = pl.selectors.string().str.replace("^(1899-12-3[01]|1904-01-01) ", "")
+    return [
+        Framed(sheet.with_columns(cells).with_row_index(_LINE, 1).lazy(), name, keyed=False)
+        for name, sheet in read_sheets(path, size, wanted, folder).items()
+    ]
 
 
 def read_parquet(path: Path) -> Framed:
@@ -138,7 +138,7 @@ def read_json(path: Path, encoding: str) -> Framed:
                 f"It is one JSON document of over {DOCUMENT_BYTES:,} bytes. Save it as JSON Lines."
             )
         else:
-            document = _decode(text.read().lstrip("\ufeff"))
+            document = _decode(_within_limits(text.read().lstrip("\ufeff")))
             if isinstance(document, dict):
                 lists = (document[name] for name in _WRAPPERS if isinstance(document.get(name), list))
                 document = next(lists, [document])
@@ -147,6 +147,15 @@ def read_json(path: Path, encoding: str) -> Framed:
         raise BadInput(f"Export it again: {source.frame.collect()[FAULT][0]}.")
     source.nested = nested
     return source
+
+
+def _within_limits(document: str) -> str:
+    if document.count("{") + document.count("[") > DOCUMENT_OBJECTS or document.count(",") > DOCUMENT_VALUES:
+        raise BadInput(
+            f"It is one JSON document of over {DOCUMENT_OBJECTS:,} objects or {DOCUMENT_VALUES:,} values. "
+            "Save it as JSON Lines."
+        )
+    return document
 
 
 def _decode(text: str) -> Any:

@@ -10,6 +10,7 @@ from app.intake.cells import by_value, matching
 from app.intake.roles import Roles, column_option, missing_role
 from app.intake.sheet import TOTAL, Sheet
 from app.intake.times import as_iso
+from app.lines import stored_shoppers
 
 ORDER_FIELDS = ("transaction_id", "shopper_id", "time", "store", "till")
 _ID = pl.col("transaction_id")
@@ -59,10 +60,10 @@ def carry_ids(sheet: Sheet, roles: Roles) -> None:
 
 
 def derive_ids(sheet: Sheet, roles: Roles, timezone: ZoneInfo) -> str:
-    """Give ids to a file that has none, the same on every import, and say what they come from."""
+    """Give ids to a file that has none, and say what they come from. Stored ids were made the same way."""
     if sheet.source.nested:
         _number_baskets(sheet)
-        return "the baskets and their order"
+        return "each row's items" + "".join(f" and {role}" for role in ORDER_FIELDS if role in roles)
     time = pl.col("time")
     clocked = time.dt.convert_time_zone(timezone.key).dt.time().cast(pl.Int64).max() > 0
     clocked_rows = bool(sheet.rows.select(clocked).item())
@@ -75,20 +76,26 @@ def derive_ids(sheet: Sheet, roles: Roles, timezone: ZoneInfo) -> str:
     sheet.refuse(unknown, pl.lit(lacks))
 
     def digests(texts: pl.DataFrame) -> pl.DataFrame:
-        joined = texts.select(pl.concat_str(pl.all().fill_null(""), separator="\x1f")).to_series()
-        return pl.DataFrame(
-            {"transaction_id": [_digest(text) for text in joined]}, {"transaction_id": pl.String}
-        )
+        ids = [basket_id(*fields) for fields in texts.iter_rows()]
+        return pl.DataFrame({"transaction_id": ids}, {"transaction_id": pl.String})
 
     # The wall clock, so that correcting PANNIER_TIMEZONE does not change the ids.
-    wall = time.dt.convert_time_zone(timezone.key).dt.replace_time_zone(None).dt.epoch("us")
+    wall = wall_clock(time, timezone).dt.epoch("us")
     sheet.rows = sheet.rows.with_columns(
         by_value(sheet.rows.select("shopper_id", wall, "store", "till"), digests)
     )
     return " and ".join(role for role in ORDER_FIELDS if role in roles)
 
 
-def gather(sheet: Sheet, roles: Roles, timezone: ZoneInfo) -> None:
+def wall_clock(time: pl.Expr, timezone: ZoneInfo) -> pl.Expr:
+    return time.dt.convert_time_zone(timezone.key).dt.replace_time_zone(None)
+
+
+def basket_id(shopper: str | None, wall_us: int | str | None, store: str | None, till: str | None) -> str:
+    return digest(f"{shopper or ''}\x1f{'' if wall_us is None else wall_us}\x1f{store or ''}\x1f{till or ''}")
+
+
+def gather(sheet: Sheet, roles: Roles, timezone: ZoneInfo, is_return: pl.Expr) -> None:
     """Give each row its transaction's fields and first row (`entry`), and refuse ids that were reused."""
     sheet.refuse(_ID.is_null(), pl.lit("no transaction id"))
     sheet.rows = sheet.rows.with_columns(
@@ -96,14 +103,19 @@ def gather(sheet: Sheet, roles: Roles, timezone: ZoneInfo) -> None:
     )
     names = {"time": "day", "store": "store", "till": "till", "shopper_id": "shopper"}
     for role in (role for role in names if role in roles):
-        field, shared = pl.col(role), pl.col("shared")
+        field, shared, keeps_own = pl.col(role), pl.col("shared"), pl.lit(False)
         value = field.min() if role == "time" else field.drop_nulls().first()
         sheet.rows = sheet.rows.with_columns(shared=value.over("entry"))
         differs = field != shared
-        if role == "time" and sheet.rows.select(differs.any()).item():
-            # A receipt that is rung up across midnight is still one.
-            day, first_day = (time.dt.convert_time_zone(timezone.key).dt.date() for time in (field, shared))
-            differs = (day != first_day) & (field - shared > timedelta(hours=1))
+        if not sheet.rows.select(differs.any()).item():
+            differs = pl.lit(False)
+        elif role == "time":
+            # A receipt that is rung up across midnight is still one, and a return may come any day later.
+            day, first_day = (wall_clock(time, timezone).dt.date() for time in (field, shared))
+            differs = (day != first_day) & (field - shared > timedelta(hours=1)) & ~is_return
+            keeps_own = is_return & field.is_not_null()
+        elif role == "shopper_id":
+            differs = pl.lit(stored_shoppers(sheet.rows[role]) != stored_shoppers(sheet.rows["shared"]))
         if "transaction_id" in roles:
             parts = [*roles[role][:1], *roles["transaction_id"]]
             cure = column_option("transaction_id", *dict.fromkeys(sheet.headers[place] for place in parts))
@@ -112,7 +124,7 @@ def gather(sheet: Sheet, roles: Roles, timezone: ZoneInfo) -> None:
                 f"transaction '{{}}' comes again with another {names[role]} ({{}}, then {{}})", _ID, *shown
             )
             sheet.refuse(differs, why + pl.lit(f". If ids are reused, add {cure}"))
-        sheet.rows = sheet.rows.with_columns(shared.alias(role)).drop("shared")
+        sheet.rows = sheet.rows.with_columns(pl.when(keeps_own).then(field).otherwise(shared)).drop("shared")
 
 
 def drop_overlap(sheet: Sheet) -> None:
@@ -138,13 +150,13 @@ def _number_baskets(sheet: Sheet) -> None:
         *fields, pl.col("item").cast(pl.String).sort().str.join("\x1f")
     )
     texts = baskets.select(pl.concat_str(pl.exclude("line"), separator="\x1e", ignore_nulls=True)).to_series()
-    last, ids = _digest("\n".join(texts.head(_OPENING))), []
+    last, ids = digest("\n".join(texts.head(_OPENING))), []
     for text in texts:
-        ids.append(last := _digest(last + text))
+        ids.append(last := digest(last + text))
     numbered = baskets.select("line", transaction_id=pl.Series(ids, dtype=pl.Categorical))
     sheet.rows = sheet.rows.drop("transaction_id").join(numbered, "line", maintain_order="left")
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     # A digest, since an id that spelled out its shopper would outlive their erasure.
     return blake2b(text.encode(), digest_size=10).hexdigest()

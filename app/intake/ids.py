@@ -4,7 +4,7 @@ import polars as pl
 
 from app import limits
 from app.intake.cells import is_one_of
-from app.intake.vocabulary import GUESTS, MISSING, TOTALS
+from app.intake.vocabulary import GUESTS, MISSING, NO_ITEM, TOTALS
 
 VERBATIM_KEY = "pannier.verbatim_ids"
 """In the metadata of a Parquet file that Pannier wrote, whose ids need no repair."""
@@ -15,7 +15,7 @@ _GROUPED = r"[1-9]\d{0,2}(,\d{3})+"
 _ROUNDED = r"\d([.,]\d+)?e\+\d+|\d[.,]\d+e\d\d|\d{16,}\.0"
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _DATED = rf"(?-i:\d\d?-{_MONTH}|{_MONTH}-\d\d)"
-_BLANKS = {"transaction_id": MISSING, "shopper_id": GUESTS, "store": MISSING, "item": MISSING}
+_BLANKS = {"transaction_id": MISSING, "shopper_id": GUESTS, "store": MISSING, "item": NO_ITEM}
 _CURE = "Export the column as text, or add --verbatim-ids if the id really is so"
 
 

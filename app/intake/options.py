@@ -1,8 +1,14 @@
 """What a user can say about a file that does not speak for itself."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+from app.errors import BadInput
+from app.intake.vocabulary import status_key
+
+if TYPE_CHECKING:
+    from app.lines import Status
 
 Layout = Literal["lines", "baskets"]
 DateOrder = Literal["day", "month", "year"]
@@ -22,3 +28,32 @@ class FileOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
     """From a role to `HEADER` or `HEADER+HEADER`. An empty text leaves the role unfilled."""
     verbatim_ids: bool = False
+    statuses: Mapping[str, "Status"] = field(default_factory=dict)
+    """What the shop's own status words mean."""
+
+
+def parse_columns(columns: Iterable[str] | None) -> dict[str, str]:
+    told: dict[str, str] = {}
+    for column in columns or ():
+        role, equals, headers = column.partition("=")
+        role = role.strip().lower()
+        if not equals or role in told:
+            raise BadInput(f"--column takes ROLE=HEADER, once for each role, as in item=SKU. Got {column!r}.")
+        told[role] = headers.strip()
+    return told
+
+
+def parse_statuses(statuses: Iterable[str] | None) -> dict[str, "Status"]:
+    meanings: dict[str, Status] = {
+        "sale": "sale",
+        "unpaid": "unpaid",
+        "cancelled": "cancelled",
+        "canceled": "cancelled",
+    }
+    told = {}
+    for status in statuses or ():
+        words, _, meaning = map(status_key, status.rpartition("="))
+        if not words or meaning not in meanings:
+            raise BadInput(f"--status takes WORDS=sale, WORDS=unpaid or WORDS=cancelled. Got {status!r}.")
+        told[words] = meanings[meaning]
+    return told

@@ -1,20 +1,22 @@
 """An order file to transactions, with an account of how it was read."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from app import limits
 from app.errors import BadInput
-from app.intake import grouping
+from app.intake import grouping, statuses
 from app.intake.baskets import spread_baskets
-from app.intake.fields import read_amounts, read_id, read_text, read_time, settle_prices
+from app.intake.conditions import apply_profile
+from app.intake.fields import read_amounts, read_id, read_text, read_time, settle_prices, subtract_returned
 from app.intake.files import open_sheet
+from app.intake.identities import Identities, settle_items
 from app.intake.options import FileOptions
+from app.intake.profiles import recognise
 from app.intake.roles import (
     Roles,
     describe,
@@ -23,15 +25,15 @@ from app.intake.roles import (
     missing_role,
     note_unread,
     places_of,
+    places_to_load,
 )
 from app.intake.sheet import Sheet
-from app.intake.statuses import apply_statuses, drop_browsing
 from app.intake.vocabulary import ORDER_HEADERS, bare_key
-from app.lines import LINES
+from app.lines import LINES, stored_shoppers
 from app.output import write_frames
 from app.progress import Progress, silent
 
-BATCH_LINES = 250_000
+BATCH_LINES = 125_000
 _FAULT = pl.col("fault")
 
 
@@ -39,6 +41,8 @@ _FAULT = pl.col("fault")
 class Orders:
     """Every one of the file's `rows` is a line, set aside, or rejected."""
 
+    profile: str | None
+    """The known export that it was read as."""
     columns: dict[str, str]
     """What each role was read from."""
     rows: int
@@ -49,6 +53,22 @@ class Orders:
     """`LINES` with categories for texts, each transaction's rows together."""
     items: pl.DataFrame | None
     """Names and categories for the catalogue."""
+    identities: Identities
+    tills: pl.DataFrame | None
+    """Each transaction's till, in a file that has no order ids. None in one that has."""
+    row_per_basket: bool
+
+    def names(self) -> dict[str, str | None]:
+        named = self.items is not None and "name" in self.items
+        return dict(self.items.select("item", "name").rows()) if self.items is not None and named else {}
+
+    def with_items(self, ids: Mapping[str, str]) -> Self:
+        """With some items under other ids."""
+        if not ids:
+            return self
+        item = pl.col("item").cast(pl.String).replace(ids)
+        items = None if self.items is None else self.items.with_columns(item)
+        return replace(self, lines=self.lines.with_columns(item.cast(pl.Categorical)), items=items)
 
     def batches(self, progress: Progress = silent) -> Iterator[pl.DataFrame]:
         """Whole transactions as `LINES`, in the order of the file."""
@@ -72,22 +92,33 @@ class Orders:
         counted = self.lines.select(
             lines=pl.len(),
             transactions=ids.n_unique(),
-            cancelled=ids.filter("cancelled").n_unique(),
-            shoppers=pl.col("shopper_id").drop_nulls().n_unique(),
+            cancelled=ids.filter(pl.col("status") == "cancelled").n_unique(),
+            unpaid=ids.filter(pl.col("status") == "unpaid").n_unique(),
+            shoppers=stored_shoppers(self.lines["shopper_id"].drop_nulls().unique()).n_unique(),
             items=pl.col("item").n_unique(),
             return_lines=(pl.col("quantity") < 0).sum(),
             first_time=pl.col("time").min(),
             last_time=pl.col("time").max(),
         )
-        read = ("columns", "notes", "rows", "set_aside", "rejected")
+        read = ("profile", "columns", "notes", "rows", "set_aside", "rejected")
         return {name: getattr(self, name) for name in read} | counted.row(0, named=True)
 
     def sample(self, size: int = 5) -> list[dict[str, object]]:
         """The first transactions, each with its first twenty lines under `items`."""
-        line = pl.struct("item", "quantity", "price")
-        shared = pl.col("shopper_id", "time", "store", "cancelled").first()
-        head = self.lines.head(BATCH_LINES).cast(LINES).group_by("transaction_id", maintain_order=True)
-        return head.agg(shared, items=line.head(20), lines=pl.len()).head(size).to_dicts()
+        head = self.lines.head(BATCH_LINES).cast(LINES)
+        head = head.filter(pl.col("transaction_id").rle_id() < size)
+        head = head.with_columns(
+            stored_shoppers(head["shopper_id"]),
+            pl.col("status").fill_null("sale"),
+            name=pl.col("item").replace_strict(self.names(), default=None, return_dtype=pl.String),
+        )
+        shared = pl.col("shopper_id", "time", "store", "status").first()
+        return (
+            head.group_by("transaction_id", maintain_order=True)
+            .agg(shared, items=pl.struct("item", "name", "quantity", "price").head(20), lines=pl.len())
+            .with_columns(cancelled=pl.col("status") != "sale")
+            .to_dicts()
+        )
 
 
 def read_orders(
@@ -99,6 +130,7 @@ def read_orders(
 ) -> Orders:
     """Refuses a file with a bad row, unless `rejects` names a file for the transactions that have one."""
     with open_sheet(path, options, header_score(options), _merit) as sheet:
+        sheet.profile = recognise(sheet.headers, "orders")
         roles = find_order_roles(sheet)
         if (spread := spread_baskets(sheet, roles)) is not sheet:
             sheet, roles = spread, find_order_roles(spread)
@@ -106,34 +138,45 @@ def read_orders(
             raise missing_role(
                 sheet, "item", " and the others likewise, or add --layout baskets if each row is a basket"
             )
-        sheet.load(places_of(roles), progress, roles.get("time", []))
+        sheet.load(
+            places_to_load(sheet, roles), progress, [*roles.get("time", []), *roles.get("updated_at", [])]
+        )
         progress("Checking values", 0, 0)
         columns = describe(sheet, roles)
         note_unread(sheet, roles)
+        grouping.drop_totals(sheet, roles)
+        meanings = statuses.read_statuses(sheet, roles, {**sheet.profile.statuses, **options.statuses})
+        grouping.carry_ids(sheet, roles)
+        apply_profile(sheet)
+        identities = _read_items(sheet, roles)
         _read_fields(sheet, roles, timezone)
+        tills = None
         if "transaction_id" not in roles:
-            columns = {
-                "transaction_id": f"(derived from {grouping.derive_ids(sheet, roles, timezone)})",
-                **columns,
-            }
-        grouping.gather(sheet, roles, timezone)
+            derived = f"(derived from {grouping.derive_ids(sheet, roles, timezone)})"
+            columns = {"transaction_id": derived, **columns}
+            tills = sheet.rows.select("transaction_id", "till").unique("transaction_id")
+        grouping.gather(sheet, roles, timezone, statuses.is_return(meanings))
+        statuses.settle_refunds(sheet, roles)
         rejected = _reject(sheet, rejects)
         grouping.drop_overlap(sheet)
         items = _catalogue(sheet.rows, roles)
         sheet.rows = sheet.rows.drop("line", "fault", "part", "till", "name", "category")
-        apply_statuses(sheet, roles.get("status", []))
-        sheet.set_aside(pl.col("item").is_null(), "no item")
-        settle_prices(sheet, roles)
+        statuses.apply_statuses(sheet, meanings)
+        _finish_lines(sheet, roles)
         if sheet.rows.is_empty():
             raise BadInput(f"It has no rows to import: {dict(+sheet.aside) | {'rejected': rejected}}.")
-    if "time" in roles and (undated := sheet.rows["time"].null_count()):
-        sheet.notes.append(f"Rows with no time count as old: {undated:,}.")
-    sheet.rows = sheet.rows.select("entry", *LINES)
-    if not sheet.rows["entry"].is_sorted():
-        order = sheet.rows.select(pl.arg_sort_by("entry", maintain_order=True)).to_series()
-        sheet.change_columns(lambda column: column.gather(order))
     return Orders(
-        columns, sheet.count, dict(+sheet.aside), rejected, sheet.notes, sheet.rows.drop("entry"), items
+        profile=sheet.profile.name,
+        columns=columns,
+        rows=sheet.count,
+        set_aside=dict(+sheet.aside),
+        rejected=rejected,
+        notes=sheet.notes,
+        lines=sheet.rows,
+        items=items,
+        identities=identities,
+        tills=tills,
+        row_per_basket=sheet.source.nested,
     )
 
 
@@ -145,27 +188,45 @@ def _merit(sheet: Sheet) -> int:
     return 2 * found + (len(sheet.headers) > 1)
 
 
-def _read_fields(sheet: Sheet, roles: Roles, timezone: ZoneInfo) -> None:
-    grouping.drop_totals(sheet, roles)
-    drop_browsing(sheet, roles.get("status", []))
-    grouping.carry_ids(sheet, roles)
-    item, name = read_id(sheet, roles, "item", timezone), read_text(sheet, roles, "name")
-    if item.has_nulls() and "name" in roles:
-        unnumbered = item.is_null() & name.is_not_null()
-        if unnumbered.any():
-            sheet.notes.append(f"Rows with no item id go by the item's name: {unnumbered.sum():,}.")
-            item = item.fill_null(name.cat.slice(0, limits.ID_LENGTH).cast(pl.Categorical))
-    sheet.rows = sheet.rows.with_columns(item=item, name=name)
+def _read_items(sheet: Sheet, roles: Roles) -> Identities:
+    sheet.put("name", read_text(sheet, roles, "name"))
+    identities = settle_items(sheet, roles)
     # A row without an item may still carry the shopper and time of the rows below it.
     idle = pl.col("item").is_null() & _FAULT.is_null()
-    if item.has_nulls() and "transaction_id" in roles:
+    if sheet.rows["item"].has_nulls() and "transaction_id" in roles:
         idle &= pl.col("item").count().over(map(str, roles["transaction_id"])) == 0
     sheet.set_aside(idle, "no item")
     if sheet.rows.is_empty():
         raise BadInput(f"It has no data rows with an item under {describe(sheet, roles)['item']!r}.")
+    return identities
 
-    for role in ("transaction_id", "shopper_id", "store"):
+
+def _read_fields(sheet: Sheet, roles: Roles, timezone: ZoneInfo) -> None:
+    for role in ("transaction_id", "store"):
         sheet.put(role, read_id(sheet, roles, role, timezone))
+    _read_shoppers(sheet, roles, timezone)
+    for role in ("till", "category"):
+        sheet.put(role, read_text(sheet, roles, role))
+    # Each text is let go as soon as it is read, to keep long files small.
+    numbers = ("quantity", "returned_quantity", "price", "line_total", "status")
+    _keep(sheet, roles, "time", "updated_at", *numbers)
+    for role in ("time", "updated_at"):
+        sheet.put(role, read_time(sheet, roles, role, timezone))
+    _keep(sheet, roles, *numbers)
+    for role, amounts in read_amounts(sheet, roles).items():
+        sheet.put(role, amounts)
+    _keep(sheet, roles, "status")
+
+
+def _read_shoppers(sheet: Sheet, roles: Roles, timezone: ZoneInfo) -> None:
+    sheet.put("shopper_id", read_id(sheet, roles, "shopper_id", timezone))
+    if "email" in roles and sheet.rows["shopper_id"].has_nulls():
+        shopper = pl.col("shopper_id")
+        guest = (
+            shopper.count().over("transaction_id") == 0 if "transaction_id" in roles else shopper.is_null()
+        )
+        sheet.put("email", read_id(sheet, roles, "email", timezone))
+        sheet.rows = sheet.rows.with_columns(shopper_id=pl.when(guest).then("email").otherwise(shopper))
     if "shopper_id" in roles:
         guests = (
             sheet.rows[str(roles["shopper_id"][0])].filter(sheet.rows["shopper_id"].is_null()).drop_nulls()
@@ -174,15 +235,21 @@ def _read_fields(sheet: Sheet, roles: Roles, timezone: ZoneInfo) -> None:
             sheet.notes.append(
                 f"Rows with a guest marker such as {guests[0]!r} have no shopper: {len(guests):,}."
             )
-    for role in ("till", "category"):
-        sheet.put(role, read_text(sheet, roles, role))
-    # Each text is let go as soon as it is read, to keep long files small.
-    _keep(sheet, roles, "time", "quantity", "price", "line_total", "status")
-    sheet.put("time", read_time(sheet, roles, timezone))
-    _keep(sheet, roles, "quantity", "price", "line_total", "status")
-    for role, amounts in read_amounts(sheet, roles).items():
-        sheet.put(role, amounts)
-    _keep(sheet, roles, "status")
+
+
+def _finish_lines(sheet: Sheet, roles: Roles) -> None:
+    """Leave `LINES`, with each transaction's rows together."""
+    if "updated_at" in roles:
+        sheet.rows = sheet.rows.with_columns(pl.col("updated_at").max().over("entry"))
+    sheet.set_aside(pl.col("item").is_null(), "no item")
+    settle_prices(sheet, roles)
+    subtract_returned(sheet, roles)
+    if "time" in roles and (undated := sheet.rows["time"].null_count()):
+        sheet.notes.append(f"Rows with no time count as old: {undated:,}.")
+    entries, sheet.rows = sheet.rows.select("entry"), sheet.rows.select(*LINES)
+    if not entries["entry"].is_sorted():
+        order = entries.select(pl.arg_sort_by("entry", maintain_order=True)).to_series()
+        sheet.change_columns(lambda column: column.gather(order))
 
 
 def _keep(sheet: Sheet, roles: Roles, *unread: str) -> None:

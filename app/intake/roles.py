@@ -1,4 +1,4 @@
-"""Which column holds what: as the user says, and otherwise by its usual names."""
+"""Which column holds what: as the user says, or else the export's profile, or else by its usual names."""
 
 import re
 import shlex
@@ -7,14 +7,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from app.errors import BadInput
 from app.intake.headers import Score, distinct_names
 from app.intake.options import FileOptions
+from app.intake.profiles import find
 from app.intake.sheet import Sheet
 from app.intake.times import CLOCK
 from app.intake.vocabulary import (
-    CONTEXT,
     EVENTS,
+    IN_STOCK,
     LISTS,
     ORDER_HEADERS,
     OTHER_DATES,
+    OUT_OF_STOCK,
+    STOCK,
     UNCLEAR_MONEY,
     ZONE_HEADERS,
     bare_key,
@@ -27,7 +30,10 @@ Roles = dict[str, list[int]]
 Vocabulary = Mapping[str, Sequence[str]]
 
 _DATE = r"^(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d\d(\d\d)?|\d\d?[-.]\d\d?[-.](19|20)\d\d)($|[ t]\d)"
-_ONE_COLUMN = ("quantity", "price", "line_total", "available", "recommendable")
+_ONE_COLUMN = ("quantity", "price", "line_total", "available", "recommendable", "product_id", "email")
+_SEVERAL_COLUMNS = ("status", "returned_quantity")
+_SPARE = ("product_id", "email", "updated_at")
+"""A file can do without these, so it is not refused for having two."""
 
 
 def header_score(options: FileOptions) -> Score:
@@ -52,9 +58,8 @@ def describe(sheet: Sheet, roles: Roles) -> dict[str, str]:
 
 
 def note_unread(sheet: Sheet, roles: Roles) -> None:
-    unread = [
-        header for place, header in enumerate(sheet.headers) if header and place not in places_of(roles)
-    ]
+    read = places_to_load(sheet, roles)
+    unread = [header for place, header in enumerate(sheet.headers) if header and place not in read]
     if unread:
         sheet.notes.append(f"Not read: {', '.join(unread[:12])}{', ...' if unread[12:] else '.'}")
 
@@ -63,52 +68,57 @@ def places_of(roles: Roles) -> list[int]:
     return sorted({place for places in roles.values() for place in places})
 
 
+def places_to_load(sheet: Sheet, roles: Roles) -> list[int]:
+    return sorted({*places_of(roles), *find(sheet.headers, *sheet.profile.other_headers())})
+
+
 def find_roles(sheet: Sheet, vocabulary: Vocabulary) -> Roles:
     """An item is known by its name where the file has no column of ids."""
     told = {role: _told(sheet, role, headers, vocabulary) for role, headers in sheet.options.columns.items()}
-    keys = [key(header) for header in sheet.headers]
-    meanings = {word: role for sign in keys for word, role in CONTEXT.get(sign, {}).items()}
-    roles = dict(told)
-    for role, words in vocabulary.items():
-        if role in told:
-            continue
+    roles, profile = dict(told), sheet.profile
+
+    def free(role: str, places: Iterable[int]) -> list[int]:
         # A told id may be made of the store and the date, which still are the store and the date.
         shared = ("transaction_id",) if role in ("time", "store", "till", "shopper_id") else ()
         taken = places_of({other: places for other, places in roles.items() if other not in shared})
-        ranked = [*(word for word in meanings if meanings[word] == role), *words]
-        found = [
-            (rank, place)
-            for rank, place in _ranked(sheet.headers, ranked)
-            if place not in taken and meanings.get(keys[place], role) == role and not _belied(sheet, place)
-        ]
-        if role in ("transaction_id", "item"):
-            found = [entry for entry in found if len(sheet.samples(entry[1]))] or found
-        if role == "status":
-            roles[role] = [place for _, place in found]
-        elif role == "time":
-            roles[role] = _date_and_clock(sheet, [place for _, place in found])
-        elif found:
-            if len(found) > 1 and found[0][0] == found[1][0]:
-                names = distinct_names(sheet.headers)
-                either = " or ".join(column_option(role, names[place]) for _, place in found[:2])
-                raise BadInput(f"Two columns could be the {role}. Add {either}.")
-            roles[role] = [found[0][1]]
-    if "item" in vocabulary and not roles.get("item"):
-        listed = [place for _, place in _ranked(sheet.headers, LISTS) if place not in places_of(roles)]
+        return [place for place in places if place not in taken]
+
+    for role, headers in profile.columns.items():
+        found = free(role, find(sheet.headers, *headers))
+        if role not in roles and (found or not headers):
+            roles[role] = _best(sheet, role, found)
+    ignored = find(sheet.headers, *profile.ignore)
+    for role in (role for role in vocabulary if role not in roles):
+        ranks = {place: rank for rank, place in _ranked(sheet.headers, vocabulary[role])}
+        found = [at for at in free(role, ranks) if at not in ignored and not _belied(sheet, at, role)]
+        roles[role] = _best(sheet, role, found)
+        rivals = [place for place in found if roles[role] and ranks[place] == ranks[roles[role][0]]]
+        if len(rivals) > 1 and role not in (*_SEVERAL_COLUMNS, *_SPARE, "time"):
+            names = distinct_names(sheet.headers)
+            either = " or ".join(column_option(role, names[place]) for place in rivals[:2])
+            raise BadInput(f"Two columns could be the {role}. Add {either}.")
+    if "item" in told and "product_id" not in told:
+        roles["product_id"] = []
+    if "item" in vocabulary and not roles["item"] and not profile.name_parts:
+        listed = free("item", (place for _, place in _ranked(sheet.headers, LISTS)))
         if sheet.options.layout != "baskets":  # "Items" may also count them.
             listed = [place for place in listed if not _mostly(sheet, place, r"^\d\d?$")]
-        roles["item"] = roles.pop("name", []) or listed[:1]
+        roles["item"] = roles.pop("product_id") or roles.pop("name") or listed[:1]
     return {role: roles[role] for role in vocabulary if roles.get(role)}
 
 
 def find_order_roles(sheet: Sheet) -> Roles:
-    roles = find_roles(sheet, ORDER_HEADERS)
     told = sheet.options.columns
+    if sheet.profile.refusal and "item" not in told and not sheet.options.layout:
+        raise BadInput(f"It is an export of {sheet.profile.name}. {sheet.profile.refusal}")
+    roles = find_roles(sheet, ORDER_HEADERS)
     unused = {
         key(header): place for place, header in enumerate(sheet.headers) if place not in places_of(roles)
     }
     if "price" in roles and "line_total" in roles:
         del roles["price" if "line_total" in told and "price" not in told else "line_total"]
+    if "shopper_id" not in roles:
+        roles.pop("email", None)
     # A bare "id" may number the lines, and a bare "name" may be the shopper's.
     open_roles = set(ORDER_HEADERS) - {*roles, *told}
     grouped = "id" in unused and (sheet.source.nested or sheet.samples(unused["id"]).is_duplicated().any())
@@ -176,21 +186,35 @@ def _told(sheet: Sheet, role: str, headers: str, vocabulary: Vocabulary) -> list
     return list(dict.fromkeys(places))
 
 
-def _belied(sheet: Sheet, place: int) -> bool:
+def _best(sheet: Sheet, role: str, places: list[int]) -> list[int]:
+    """Of the columns that could hold a role, best first, those to read."""
+    if role in _SEVERAL_COLUMNS:
+        return places
+    if role == "time":
+        return _date_and_clock(sheet, places)
+    # The item's column may be empty at first, since `product_id` and `name` then stand in for it.
+    if role in ("transaction_id", "product_id", "category"):
+        places = [place for place in places if len(sheet.samples(place))] or places
+    return places[:1]
+
+
+def _belied(sheet: Sheet, place: int, role: str) -> bool:
     """Whether a column's values show that its header means something else than usual."""
     word = key(sheet.headers[place])
     if word in ("type", "event"):
         return not _mostly(sheet, place, f"^(?:{EVENTS})$")
-    names = _ranked(sheet.headers, ORDER_HEADERS["name"])
-    if (
-        word not in ("itemid", "itemno")
-        or not names
-        or not _ranked(sheet.headers, ORDER_HEADERS["transaction_id"])
-    ):
+    if role == "updated_at":
+        return not _mostly(sheet, place, r"\d{4}|\d[-/.]\w+[-/.]\d")
+    if role == "available" and bare_key(sheet.headers[place]) in STOCK:
+        return not _mostly(sheet, place, rf"^(?:'?-?[\d.,]+|{IN_STOCK}|{OUT_OF_STOCK})$")
+    names, orders = (_ranked(sheet.headers, ORDER_HEADERS[other]) for other in ("name", "transaction_id"))
+    if word not in ("itemid", "itemno") or not names or not orders:
         return False
     # These may number the lines of each order, or all lines, while the names tell the products.
+    columns = (place, names[0][1])
+    pairs = {tuple(row[at] for at in columns) for row in sheet.sample if max(columns) < len(row)}
     ids, named = sheet.samples(place), sheet.samples(names[0][1]).n_unique()
-    counts = ids.str.contains(r"^\d\d?$").all() and named > 1.5 * ids.n_unique()
+    counts = set(ids) == {str(n + 1) for n in range(ids.n_unique())} and len(pairs) > 1.25 * ids.n_unique()
     return counts or (ids.n_unique() == len(ids) >= 20 and named < len(ids) / 2)
 
 

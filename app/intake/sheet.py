@@ -13,7 +13,8 @@ from app.intake.cells import UNTIDY, Reader, by_value, matching, tidied
 from app.intake.headers import Score, distinct_names, filled, find_header
 from app.intake.ids import read_ids
 from app.intake.numbers import marks_shown, read_numbers
-from app.intake.options import FileOptions
+from app.intake.options import DateOrder, FileOptions
+from app.intake.profiles import Profile
 from app.intake.source import COLUMNS, Source
 from app.intake.times import STEP, find_order, read_times
 from app.intake.vocabulary import TOTALS
@@ -39,6 +40,8 @@ class Sheet:
         self.count = max(self.header_line - 1, 0)
         self.aside = Counter({"above the header": self.count})
         self.notes = list(source.remarks)
+        self.profile = Profile()
+        self._date_order: DateOrder | None = None
 
     def without_header(self) -> None:
         """Take the first row as data."""
@@ -169,11 +172,13 @@ class Sheet:
     def times(
         self, places: Sequence[int], timezone: ZoneInfo, check: Reader = pl.DataFrame.clone
     ) -> pl.Series:
-        """`check` may find further problems in the times."""
+        """`check` may find further problems. Dates that leave their order open follow an earlier column's."""
+        usual = self._date_order or self.profile.date_order
         try:
-            order = self.options.date_order or find_order(self.rows[str(places[0])])
+            order = self.options.date_order or find_order(self.rows[str(places[0])], usual)
         except BadInput as error:
             raise BadInput(f"Column {self.headers[places[0]]!r}: {error}") from error
+        self._date_order = order or usual
         return self.read(places, lambda texts: check(read_times(texts, order, timezone)), STEP)
 
     def number_reader(self, places: Sequence[int]) -> Reader:

@@ -1,78 +1,169 @@
-"""Cancelled orders, voided lines and returns, from a file's status columns."""
+"""Unpaid and cancelled orders, voided lines and returns, from a file's status columns."""
 
 import re
+import shlex
+from collections.abc import Mapping
 
 import polars as pl
 
-from app.intake.cells import by_value, is_one_of
+from app.errors import BadInput
+from app.intake.cells import by_value
+from app.intake.roles import Roles, column_option
 from app.intake.sheet import Sheet
-from app.intake.vocabulary import NO, NO_VALUE, STATUSES
+from app.intake.vocabulary import DOUBTFUL_STATUS, FLAG_HEADERS, NO, NO_VALUE, STATUSES, YES, status_key
+from app.lines import STATUS, Status
 
-_MEANINGS = pl.Enum(list(STATUSES))
-
-
-def drop_browsing(sheet: Sheet, places: list[int]) -> None:
-    """Event logs list views and carts among the sales."""
-    for place in places:
-        sheet.set_aside(_meanings(sheet, place) == "browsed", "viewed, not bought")
+_MEANINGS = pl.Enum([*STATUSES, "amount", "doubtful"])
+_ZERO = r"\D{0,4}0+([.,]0+)?\D{0,4}"
+_AMOUNT = r"\D{0,4}\d+(?:[., ]\d{3})*(?:[.,]\d+)?\D{0,4}"
+_SHOWN = 8
 
 
-def apply_statuses(sheet: Sheet, places: list[int]) -> None:
-    """Add `cancelled`, make returns negative, and set aside lines that were voided in a live order."""
-    quantity, meaning = pl.col("quantity"), pl.col("meaning")
-    first = pl.col("row") == pl.col("entry")
-    sheet.rows = sheet.rows.with_columns(off=False, cancelled=False)
-    for place in places:
-        rows = sheet.rows.with_columns(meaning=_meanings(sheet, place))
-        if _flag(sheet.headers[place]) == "sale":
-            _note_meanings(sheet, place, rows)
-        if not rows.select((meaning != "sale").any()).item():
+def read_statuses(sheet: Sheet, roles: Roles, known: Mapping[str, Status]) -> list[str]:
+    """Add a column of meanings for each status column, and name those. `known` overrules the usual words."""
+    names = []
+    for place in roles.get("status", []):
+        flag = _flag(sheet.headers[place])
+        amounts = "refund" in sheet.headers[place].lower() and _has_amounts(sheet.rows[str(place)])
+
+        def read(texts: pl.DataFrame, flag: str | None = flag, amounts: bool = amounts) -> pl.DataFrame:
+            found = [text and _meaning(text, flag, amounts, known) for text in texts.to_series()]
+            return pl.DataFrame({"meaning": found}, {"meaning": _MEANINGS})
+
+        names.append(f"meaning of {place}")
+        sheet.put(names[-1], by_value(sheet.rows.select(str(place)), read).to_series())
+        _account_for(sheet, place, names[-1], note=flag is None)
+        # Event logs list views and carts among the sales.
+        sheet.set_aside(pl.col(names[-1]) == "browsed", "viewed, not bought")
+    return names
+
+
+def settle_refunds(sheet: Sheet, roles: Roles) -> None:
+    """Where a column gives the amount that was refunded, an order is refunded only if that is all of it."""
+    for place in roles.get("status", []):
+        meaning = pl.col(f"meaning of {place}")
+        if not sheet.rows.select((meaning == "amount").any()).item():
             continue
-        # A status on each order's first line alone is the order's. A mark on a line here and there is not.
-        once = meaning.filter(~first).is_null().all() & (meaning.filter(first).is_not_null().mean() > 0.5)
-        stated = meaning.drop_nulls().first().over("entry")
-        rows = rows.with_columns(meaning.fill_null(pl.when(once | (stated == "cancelled")).then(stated)))
-        back = (meaning == "return").fill_null(False)
-        off = meaning.is_in(["cancelled", "voided"]) | ((meaning == "refunded") & (quantity >= 0))
+        header = sheet.headers[place]
+        if "price" not in roles and "line_total" not in roles:
+            others = (sheet.headers[other] for other in roles["status"] if other != place)
+            raise BadInput(
+                f"{header!r} holds amounts, and without prices no refund can be told to be in full. "
+                f"Name the prices with --column price=HEADER, or add {column_option('status', *others)}."
+            )
+        amount = pl.col("amount").abs().drop_nulls()
+        worth = pl.col("price") * (1 if "line_total" in roles else pl.col("quantity"))
+        # It is either the order's amount, repeated on each line, or each line's own.
+        own = amount.n_unique().gt(1) | (pl.col("amount").abs() - worth).abs().lt(0.005).all(
+            ignore_nulls=False
+        )
+        in_full = pl.when(own).then(amount.sum()).otherwise(amount.first()) >= worth.sum() - 0.005
+        refunded = pl.when(in_full.over("entry")).then(pl.lit("refunded"))
+        sheet.put("amount", sheet.read([place], sheet.number_reader([place])))
+        sheet.rows = sheet.rows.with_columns(
+            refunded.when(meaning.is_not_null())
+            .then(pl.lit("sale"))
+            .cast(_MEANINGS)
+            .alias(f"meaning of {place}")
+        ).drop("amount")
+
+
+def is_return(columns: list[str]) -> pl.Expr:
+    marked = (pl.col(name).eq_missing("return") for name in columns)
+    return pl.any_horizontal(pl.col("quantity") < 0, *marked)
+
+
+def apply_statuses(sheet: Sheet, columns: list[str]) -> None:
+    """Add `status`, make returns negative, and set aside lines that were voided in a live order."""
+    quantity, meaning, status = pl.col("quantity"), pl.col("meaning"), pl.col("status")
+    sheet.rows = sheet.rows.with_columns(status=pl.lit(None, STATUS))
+    for name in columns:
+        rows = sheet.rows.rename({name: "meaning"})
+        if rows.select((meaning != "sale").any() & meaning.has_nulls()).item():
+            # A status on each order's first line alone is the order's. A mark here and there is a line's.
+            first, stated = pl.col("entry").is_first_distinct(), meaning.drop_nulls().first().over("entry")
+            once = meaning.filter(~first).is_null().all() & (meaning.filter(first).is_not_null().mean() > 0.5)
+            whole = once | stated.is_in(["cancelled", "unpaid"])
+            rows = rows.with_columns(meaning.fill_null(pl.when(whole).then(stated)))
+        back = meaning.eq_missing("return")
+        said = (
+            pl.when(meaning.is_in(["cancelled", "voided"]) | ((meaning == "refunded") & (quantity >= 0)))
+            .then(pl.lit("cancelled", STATUS))
+            .when(meaning == "unpaid")
+            .then(pl.lit("unpaid", STATUS))
+            .when(meaning.is_not_null())
+            .then(pl.lit("sale", STATUS))
+        )
         sheet.rows = rows.with_columns(
             quantity=pl.when(back).then(-quantity.abs()).otherwise(quantity),
             price=pl.when(back).then(pl.col("price").abs()).otherwise("price"),
-            off=pl.col("off") | off.fill_null(False),
+            status=pl.when(status.is_null() | (status == "sale") | (said == "cancelled"))
+            .then(said.fill_null(status))
+            .otherwise(status),
         ).drop("meaning")
-    if sheet.rows["off"].any():
-        sheet.rows = sheet.rows.with_columns(
-            cancelled=(pl.col("off") | pl.col("item").is_null()).all().over("entry")
+    if sheet.rows["status"].n_unique() == 1:
+        return
+    sheet.rows = sheet.rows.with_columns(off=(status != "sale").fill_null(False))
+    off, stated = pl.col("off"), status.is_not_null().any().over("entry")
+    dead = (off | pl.col("item").is_null()).all().over("entry")
+    unpaid = (status == "unpaid").any().over("entry")
+    sheet.rows = sheet.rows.with_columns(
+        status=pl.when(dead & unpaid)
+        .then(pl.lit("unpaid", STATUS))
+        .when(dead & stated)
+        .then(pl.lit("cancelled", STATUS))
+        .when(stated)
+        .then(pl.lit("sale", STATUS))
+    )
+    # A void with a negative quantity stays, to take back the line that it corrects.
+    sheet.set_aside(off & (status == "sale") & (quantity >= 0), "voided line")
+
+
+def _flag(header: str) -> str | None:
+    """What a column of ticks or dates, such as "Voided" or "Cancelled at", stands for."""
+    meanings = (meaning for meaning, words in FLAG_HEADERS.items() if re.search(words, header, re.I))
+    return None if "status" in header.lower() else next(meanings, None)
+
+
+def _has_amounts(column: pl.Series) -> bool:
+    texts = column.unique().drop_nulls()
+    return any(re.fullmatch(_AMOUNT, text) and text not in ("0", "1", "0.0", "1.0") for text in texts)
+
+
+def _meaning(text: str, flag: str | None, amounts: bool, known: Mapping[str, Status]) -> str | None:
+    words = status_key(text)
+    if words in known:
+        return known[words]
+    if re.fullmatch(f"{NO_VALUE}|0000-00-00.*", text, re.I):
+        return None
+    if flag:
+        if re.fullmatch(f"{NO}|{_ZERO}|not .*", text, re.I):
+            return "sale"
+        if amounts:
+            return "amount"
+        if re.fullmatch(rf"{YES}|.*\d.*|{flag[0]}", text, re.I):
+            return flag
+    for meaning, pattern in STATUSES.items():
+        if re.fullmatch(f"((wc|order|transaction|item|line) )?({pattern})", words):
+            return meaning
+    return "doubtful" if flag or re.search(DOUBTFUL_STATUS, words) else "sale"
+
+
+def _account_for(sheet: Sheet, place: int, meanings: str, note: bool) -> None:
+    """Refuse what could go either way, and tell how the rest was read."""
+    header = sheet.headers[place]
+    found = sheet.rows.filter(pl.col("fault").is_null() & pl.col(str(place)).is_first_distinct())
+    found = found.select(pl.col(str(place)).alias("text"), "line", meaning=meanings).drop_nulls()
+    if doubts := found.filter(meaning="doubtful").head(_SHOWN).rows():
+        places = ", ".join(f"{text[:80]!r} ({sheet.source.unit} {line})" for text, line, _ in doubts)
+        example = shlex.quote(f"{doubts[0][0][:200]}=sale")
+        raise BadInput(
+            f"Column {header!r} has statuses that may or may not cancel an order: {places}. Say for each "
+            f"whether it is a sale, unpaid or cancelled, as in --status {example}. That is remembered."
         )
-        # A void with a negative quantity stays, to take back the line that it corrects.
-        sheet.set_aside(pl.col("off") & ~pl.col("cancelled") & (quantity >= 0), "voided line")
-
-
-def _flag(header: str) -> str:
-    """What a column of ticks stands for. For a column of words it is "sale"."""
-    spaced = re.sub("^is|_", " ", header.lower())
-    meanings = (meaning for meaning, words in STATUSES.items() if re.search(words, spaced))
-    return "sale" if "status" in spaced else next(meanings, "sale")
-
-
-def _meanings(sheet: Sheet, place: int) -> pl.Series:
-    text = pl.first().str.to_lowercase().str.replace_all("[_-]", " ")
-    if (flag := _flag(sheet.headers[place])) != "sale":
-        # Under "Voided" or "Cancelled at", anything but a no is a yes.
-        unset = text.is_null() | is_one_of(pl.first(), f"{NO}|{NO_VALUE}|0000-00-00.*|not .*")
-        meaning = pl.when(~unset).then(pl.lit(flag))
-    else:
-        found = (pl.when(text.str.contains(words)).then(pl.lit(name)) for name, words in STATUSES.items())
-        meaning = pl.when(text.is_not_null()).then(pl.coalesce(*found, pl.lit("sale")))
-    return by_value(
-        sheet.rows.select(str(place)), lambda texts: texts.select(meaning.cast(_MEANINGS))
-    ).to_series()
-
-
-def _note_meanings(sheet: Sheet, place: int, rows: pl.DataFrame) -> None:
-    words = rows.select(str(place), "meaning").drop_nulls().unique(maintain_order=True)
     told = [
-        f"{meaning}: {', '.join(group.to_series().head(8))}{', ...' * (group.height > 8)}"
-        for (meaning,), group in words.group_by("meaning", maintain_order=True)
+        f"{meaning}: {', '.join(group['text'].head(_SHOWN))}{', ...' * (group.height > _SHOWN)}"
+        for (meaning,), group in found.group_by("meaning", maintain_order=True)
     ]
-    if told:
-        sheet.notes.append(f"{sheet.headers[place]!r} was read as {'; '.join(told)}.")
+    if told and note:
+        sheet.notes.append(f"{header!r} was read as {'; '.join(told)}.")

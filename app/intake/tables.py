@@ -19,6 +19,7 @@ from app.intake.roles import find_roles
 from app.intake.sheet import TOTAL, Sheet
 from app.intake.times import as_iso, find_order, read_times
 from app.intake.vocabulary import MISSING, NO_VALUE, ORDER_HEADERS, bare_key
+from app.lines import stored_shoppers
 
 _SHOPPER_HEADERS = {"shopper_id": (*ORDER_HEADERS["shopper_id"], "id")}
 _MOSTLY = 0.9
@@ -57,7 +58,7 @@ def read_shopper_ids(path: Path, options: FileOptions) -> list[str]:
         sheet.set_aside(matching(sheet.rows[str(places[0])], TOTAL), "total")
         ids = sheet.ids(places[0], "shopper_id")
         sheet.raise_faults()
-    return ids.drop_nulls().unique(maintain_order=True).cast(pl.String).to_list()
+    return stored_shoppers(ids).drop_nulls().unique(maintain_order=True).cast(pl.String).to_list()
 
 
 def _names_shoppers(cells: list[str]) -> int:

@@ -36,8 +36,9 @@ _SHAPE = (
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}"
 
 
-def read_times(texts: pl.DataFrame, order: DateOrder, timezone: ZoneInfo) -> pl.DataFrame:
+def read_times(texts: pl.DataFrame, order: DateOrder | None, timezone: ZoneInfo) -> pl.DataFrame:
     """A `Reader` of a date column, which a column of clock times and one of time zones may follow."""
+    order = order or "day"
     day, *rest = (pl.col(name) for name in texts.columns)
     day = pl.when(~is_one_of(day, f"{NO_VALUE}|0000-00-00.*")).then(day)
     texts = texts.with_columns(day).with_columns(_from_number(texts.to_series()))
@@ -69,10 +70,10 @@ def read_times(texts: pl.DataFrame, order: DateOrder, timezone: ZoneInfo) -> pl.
     )
 
 
-def find_order(column: pl.Series) -> DateOrder:
-    """Which comes first in a column's dates. Refuses a column that leaves it open."""
+def find_order(column: pl.Series, usual: DateOrder | None = None) -> DateOrder | None:
+    """Which comes first in a column's dates, if that matters. Where they leave it open, the `usual` does."""
     if column.dtype == pl.Datetime:
-        return "day"
+        return None
     days = (
         column.unique(maintain_order=True)
         .cast(pl.String)
@@ -81,12 +82,12 @@ def find_order(column: pl.Series) -> DateOrder:
     parts = _split(days.filter(~days.str.contains(r"^\d+(\.\d+)?$")).unique(maintain_order=True))
     dates = parts.filter("numeric").unique(["a", "b", "c"], maintain_order=True)
     if dates.is_empty():
-        return "day"
+        return None
     example = dates["text"][0]
     this_year = datetime.now(UTC).year % 100
     could_be_years = (this_year >= _A).all() & (_B <= 12).all() & (_C <= 31).all()
     likely = (_C.n_unique() > _A.n_unique()) | (this_year < _C).any() | (pl.col("gap") == "-").all()
-    if dates.select(could_be_years & likely).item():
+    if dates.select(could_be_years & likely).item() and not usual:
         raise BadInput(
             f"Dates such as {example!r} may begin with the year. "
             "Add --year-first, --day-first or --month-first."
@@ -110,12 +111,12 @@ def find_order(column: pl.Series) -> DateOrder:
         return "day" if by_day.height else "month"
     # Nobody who writes dates with points puts the month first.
     doubtful = dates.filter(_A != _B, _A <= 12, _A * _B > 0, ~pl.col("gap").str.starts_with("."))
-    if doubtful.height:
+    if doubtful.height and not usual:
         raise BadInput(
             f"Day and month cannot be told apart in dates such as {doubtful['text'][0]!r}. "
             "Add --day-first or --month-first."
         )
-    return "day"
+    return usual if doubtful.height else None
 
 
 def as_iso(times: pl.Expr, timezone: ZoneInfo) -> pl.Expr:

@@ -1,4 +1,4 @@
-"""The words of shops' files, as data. To recognise another export, add its headers here."""
+"""The words of shops' files, as data. They serve where no profile says better."""
 
 import re
 import unicodedata
@@ -19,6 +19,12 @@ def bare_key(header: str) -> str:
     return key(re.sub(remark, "", header[:200].strip(), flags=re.I))
 
 
+def status_key(status: str) -> str:
+    """A status without its case and punctuation."""
+    plain = unicodedata.normalize("NFC", status.strip()).casefold()
+    return " ".join(re.findall(r"[^\W_]+", plain)) or plain
+
+
 def _keys(headers: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(key(header) for header in headers.split(",")))
 
@@ -37,6 +43,11 @@ _NAMES = """item name, product name, lineitem name, product title, item title, a
     item description, product description, product detail, line item, artikelname, artikelbezeichnung,
     produktname, bezeichnung, designation, libelle, descripcion, descrizione, omschrijving"""
 
+_EMAILS = "customer email, buyer email, billing email, email, email address"
+_ITEM_IDS = f"""sku, lineitem sku, item sku, product sku, variant sku, product variant sku, seller sku,
+    sku id, sku code, stock code, {_numbered("product, item, article, prod, variant")}, artikelnummer,
+    artikelnr, artnr, upc, ean, gtin, barcode, plu, asin, isbn, listing id"""
+
 # Within a role, an earlier header beats a later one.
 ORDER_HEADERS = {
     "transaction_id": _keys(
@@ -47,10 +58,11 @@ ORDER_HEADERS = {
     ),
     "shopper_id": _keys(
         f"""customer unique id, customer user id, {_numbered(_SHOPPERS)}, kundennummer, kundennr, id cliente,
-        id client, klantnummer, customer email, buyer email, billing email, email, email address,
-        buyer username, {_SHOPPERS}, kunde, cliente, klant, {_numbered("user, visitor")}, user,
+        id client, klantnummer, {_EMAILS}, buyer username,
+        {_SHOPPERS}, kunde, cliente, klant, {_numbered("user, visitor")}, user,
         customer name, client name"""
     ),
+    "email": _keys(_EMAILS),
     "time": _keys(
         """order date, order datetime, order time, invoice date, transaction date, transaction datetime,
         transaction timestamp, transaction dt, transaction time, purchase date, purchase time, purchased at,
@@ -61,16 +73,18 @@ ORDER_HEADERS = {
         rechnungsdatum, belegdatum, datum, uhrzeit, zeit, date de commande, heure, fecha, hora, data, ora,
         tijd"""
     ),
+    "updated_at": _keys(
+        """updated at, order updated at, last updated, last updated at, last updated date, last update,
+        date updated, updated, updated on, modified at, modified, date modified, modified date,
+        modification date, last modified, last modified date, geandert am, date de modification"""
+    ),
     "store": _keys(
         f"""{_numbered(_STORES)}, {_STORES}, store name, shop name, branch name, location name,
         store location, sales outlet id, filiale, magasin, tienda, negozio"""
     ),
     "till": _keys(f"{_numbered(_TILLS)}, {_TILLS}, kasse"),
-    "item": _keys(
-        f"""sku, lineitem sku, item sku, product sku, variant sku, product variant sku, seller sku, sku id,
-        sku code, stock code, {_numbered("product, item, article, prod, variant")}, artikelnummer, artikelnr,
-        artnr, upc, ean, gtin, barcode, plu, asin, isbn, listing id, {_LOOSE_ITEMS}"""
-    ),
+    "item": _keys(f"{_ITEM_IDS}, {_LOOSE_ITEMS}"),
+    "product_id": _keys(_ITEM_IDS),
     "name": _keys(f"{_NAMES}, {_LOOSE_ITEMS}, description, item desc, product desc, title"),
     "category": _keys(
         """category, product category, item category, category name, product category name, product type,
@@ -83,6 +97,10 @@ ORDER_HEADERS = {
         qty sold, transaction qty, product qty, prod qty, item qty, sales qty, sales quantity, units,
         units sold, net items sold, pieces, pcs, count, menge, anzahl, quantite, qte, cantidad, quantita,
         quantidade, aantal"""
+    ),
+    "returned_quantity": _keys(
+        """returned quantity, quantity returned, qty returned, refunded quantity, quantity refunded,
+        qty refunded"""
     ),
     "price": _keys(
         """unit price, price per unit, price each, price per item, item unit price, product unit price,
@@ -102,21 +120,23 @@ ORDER_HEADERS = {
     ),
 }
 
+STOCK = _keys(
+    """stock, stock quantity, stock qty, stock level, stock count, inventory, inventory quantity,
+    inventory qty, on hand, quantity on hand, qty on hand, quantity in stock, available quantity,
+    quantity available, quantity, qty, bestand, lagerbestand"""
+)
 ITEM_HEADERS = {
     "item": (*ORDER_HEADERS["item"], "id", "code"),
+    "product_id": (*ORDER_HEADERS["product_id"], "id"),
     "name": _keys(f"name, {_NAMES}, title, {_LOOSE_ITEMS}, description"),
     "category": ORDER_HEADERS["category"],
     "price": (*ORDER_HEADERS["price"], *_keys("variant price, regular price, retail price, list price")),
-    "available": _keys("available, is available, availability, in stock, stock status, verfugbar"),
+    "available": (
+        *_keys("available, is available, availability, in stock, is in stock, stock status, verfugbar"),
+        *STOCK,
+    ),
     "recommendable": _keys("recommendable, is recommendable, recommend"),
 }
-
-CONTEXT = {
-    "lineitemname": {"name": "transaction_id"},  # Shopify
-    "lineitemsku": {"name": "transaction_id"},
-    "amazonorderid": {"itemprice": "line_total"},
-}
-"""Beside the first header, the others mean something else than usual."""
 
 UNCLEAR_MONEY = _keys(
     """amount, total, subtotal, value, sales, sales price, sale price, selling price, sales amount, revenue,
@@ -147,24 +167,59 @@ MISSING = r"null|nan|n/a|<na>|\\n|#n/a|#div/0!|#value!|#ref!|#name\?|#num!|undef
 """How programs write that there is no value."""
 NO_VALUE = rf"{MISSING}|na|nat|none|nil|n\.a\.|-+|–|—|\?|\."  # noqa: RUF001
 """The same where no real value could look like this, as among numbers."""
+NO_ITEM = rf"{MISSING}|none|-+"
 GUESTS = (
     rf"{NO_VALUE}|0+(\.0+)?|-1(\.0+)?|unknown|no customer|not available|gast|laufkunde|laufkundschaft|invité"
     r"|\(?(guest|anonymous|anon|walk[ _-]?in|cash)([ _-]?(customer|user|checkout|sale))?\)?"
 )
 TOTALS = r"(grand |sub[ -]?)?totals?( \(.*\))?|sum|(gesamt|zwischen)?summe|gesamt|totaal|totale"
-YES = r"true|t|yes|y|1(\.0)?|x|ja|oui|si|sí|wahr|vrai|in[ _]?stock|available"
-NO = r"false|f|no|n|0(\.0)?|nein|non|falsch|faux|out[ _]?of[ _]?stock|sold out|unavailable"
+# A spreadsheet saves true and false in its own language.
+YES = (
+    r"true|t|yes|y|1(\.0)?|x|[✓✔]|ja|oui|si|sí|sim|tak|ano|wahr|vrai|verdadero|verdadeiro|vero|waar|prawda"
+    r"|pravda|sant|sann|sand|tosi|igaz|doğru|истина"
+)
+NO = (
+    r"false|f|no|n|0(\.0)?|nein|non|nee|nej|nei|não|nie|ne|falsch|faux|falso|onwaar|fałsz|nepravda|falskt?"
+    r"|usann|epätosi|hamis|yanlış|ложь"  # noqa: RUF001
+)
+IN_STOCK = rf"{YES}|in[ _-]?stock|low[ _-]?stock|available|(available )?(on[ _-]?)?(back|pre)[ _-]?order(ed)?"
+NONE_LEFT = r"'?-[\d.,]+|0+([.,]0+)?"
+OUT_OF_STOCK = rf"{NO}|out[ _-]?of[ _-]?stock|sold[ _-]?out|unavailable|not available|discontinued"
 
 STATUSES = {
-    "sale": r"partial|request|\b(no|not|non|un) ?(cancel|void|refund|return)",
-    "cancelled": r"cancel|fail|declin|denied|reject|abort|abandon|expired|trash|delet|draft|fraud"
-    r"|unavailable|storniert|fehlgeschlagen|annul|anulad",
-    "voided": r"\bvoid|storno",
-    "refunded": r"refunded|returned|erstattet|rembours",
-    "return": r"refund|\breturns?\b|retour|credit note|gutschrift",
-    "browsed": r"^(page ?|product )?(view|click)s?$|^(add ?to ?|remove ?from ?)?(cart|wishlist)$",
+    "sale": r".*(partial|teilweise|partiel|parcial).*|(no|not|non|un) ?(cancel|void|refund|return)\w*"
+    r"|paid (by|with|via) [a-z]+( draft)?|(fraud|risk) (check|review|screening) (passed|ok|cleared|approved)"
+    r"|pending (shipment|shipping|fulfill?ment|pick ?up|delivery|dispatch|collection)"
+    r"|(refund|return|cancell?ation)( request)? (denied|declined|rejected|withdrawn)",
+    "unpaid": r"unpaid|not paid|(pending|awaiting|waiting for|failed) payment"
+    r"|payment (pending|rejected|error)"
+    r"|((payment|card) )?((request|attempt|authori[sz]ation) )?(failed|failure|declined|denied)"
+    r"|((auto|checkout) )?draft|quote|quotation( sent)?|fehlgeschlagen|zahlung ausstehend|entwurf|échouée?"
+    r"|(en )?attente (de )?paiement|pendiente de pago|fallido|fallito|in attesa di pagamento|mislukt",
+    "cancelled": r"((customer|buyer|seller|admin|system|auto|payment) )?cancell?(ed|ation)?"
+    r"|cancell?ed (?!.*(reinstat|revers|reopen|restor|in error|by mistake)).*|rejected|aborted"
+    r"|charge[ds]? ?backs?( lost)?|abandoned|expired|trash(ed)?|deleted|fraud(ulent)?|unavailable"
+    r"|storniert|annul(ée?|ee?|lat[oa]|eret|erad)|(anul|cancel)ad[oa]|geannuleerd|anulowan[eoy]",
+    "voided": r"(payment )?void(ed)?|storno",
+    "refunded": r"((fully|payment) )?(refunded|returned)( in full)?|(rück|zurück)?erstattet|remboursée?"
+    r"|reembolsad[oa]|rimborsato|terugbetaald",
+    "return": r"((sales?|customer) )?(refund|return)s?|retoure?|credit note|gutschrift",
+    "browsed": r"(page ?|product )?(view|click)s?|(add ?to ?|remove ?from ?)?(cart|wishlist)",
 }
-"""The first pattern that a status holds gives its meaning. Any other status is a sale."""
+"""The first pattern that a whole status matches gives its meaning."""
+DOUBTFUL_STATUS = (
+    r"cancel|fail|declin|denied|reject|abort|abandon|expir|trash|delet|draft|fraud|unavailable|\bvoid|refund"
+    r"|\breturn|charge[ds]? ?back|disput|revers|pending|unpaid|not paid|unsuccessful|incomplete"
+    r"|storn|fehlgeschlagen|erstatt|retour|gutschrift|credit note|annul|anulad|rembours"
+)
+"""Any other status that holds one of these could go either way, so the user is asked. The rest are sales."""
+FLAG_HEADERS = {
+    "cancelled": r"cancel|storniert|annul|anulad|fail|delet|fraud",
+    "voided": r"void|storno",
+    "refunded": r"refunded|returned|erstattet|rembours",
+    "return": r"refund|return|retour|credit.?note|gutschrift",
+}
+"""A status column whose header holds one of these says yes or no to that."""
 
 EVENTS = r"sales?|sold|payment|purchase|order|transaction|returns?|refunds?|void|view|cart|click"
 """A column that is only called "Type" or "Event" is a status if it mostly holds these."""

@@ -1,79 +1,98 @@
-"""An uploaded orders file to the store, read as `pannier import` reads one."""
+"""Files to the store, for `pannier import`, `pannier import-items` and uploads alike."""
 
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from app.errors import BadInput
-from app.fields import Text
-from app.intake.options import DateOrder, DecimalMark, FileOptions, Layout
-from app.intake.orders import read_orders
+from app.errors import Conflict
+from app.intake.identities import named_items, renamed_items
+from app.intake.items import ItemList, read_items
+from app.intake.matching import match_baskets
+from app.intake.options import FileOptions
+from app.intake.orders import Orders, read_orders
+from app.progress import Progress, silent
+from app.store import items as catalogue
+from app.store.comparison import Source
 from app.store.database import Database
-from app.store.transactions import store_transactions
+from app.store.derived import read_derived_lines
+from app.store.transactions import preview_transactions, read_statuses, store_transactions
 
-_REJECTS_SHOWN = 10
-
-Column = Annotated[str, Field(pattern=r"^[a-z_]+=", max_length=1_000)]
-
-
-class Upload(BaseModel):
-    """The options of `pannier import`."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    name: Text = Field("The file", description="What to call the file in the reply.")
-    dry_run: bool = Field(False, description="Tell how the file is read, and store nothing.")
-    column: list[Column] = Field([], max_length=20, description="ROLE=HEADER, as `--column` takes it.")
-    layout: Layout | None = None
-    date_order: DateOrder | None = Field(None, description="Which comes first in 03/02/26.")
-    decimal: DecimalMark | None = None
-    separator: str | None = Field(None, max_length=10)
-    encoding: str | None = Field(None, pattern=r"^[\w -]{1,40}$")
-    sheet: Text | None = None
-    verbatim_ids: bool = Field(False, description="Keep ids such as 17.0 or guest as they stand.")
-    skip_bad_rows: bool = Field(False, description="Leave out transactions with a bad row; store the rest.")
-    replace: bool = Field(False, description="Let a stored id take another day, store or shopper.")
-    allow_synthetic: bool = Field(False, description="Let generated baskets join real transactions.")
-
-    @field_validator("column")
-    @classmethod
-    def _each_role_once(cls, columns: list[str]) -> list[str]:
-        if len({column.partition("=")[0] for column in columns}) < len(columns):
-            raise ValueError("Give each role once")
-        return columns
-
-    def file_options(self) -> FileOptions:
-        shared = self.model_dump(include=set(FileOptions.__dataclass_fields__))
-        told = (column.partition("=") for column in self.column)
-        return FileOptions(columns={role: headers.strip() for role, _, headers in told}, **shared)
+_SAMPLE_ITEMS = 5
 
 
-def import_upload(database: Database, timezone: ZoneInfo, path: Path, upload: Upload) -> dict[str, Any]:
-    """Whole or not at all. It may write beside `path`."""
-    rejects = path.with_name("rejects.parquet")
+@dataclass(frozen=True)
+class OrderImport:
+    options: FileOptions
+    timezone: ZoneInfo
+    dry_run: bool = False
+    replace: bool = False
+    allow_synthetic: bool = False
+    rejects: Path | None = None
+    """Where transactions with a bad row go. Without it a bad row refuses the file."""
+    pending: list[pl.DataFrame] | None = field(default=None, repr=False)
+    """In a dry run of several files, gathers what each would change, for the next to be compared with."""
+
+
+def read_order_file(
+    database: Database | None, path: Path, task: OrderImport, progress: Progress = silent
+) -> Orders:
+    """`database` has the status words that the shop has explained before, unless there is no store yet."""
+    statuses = {**(read_statuses(database) if database else {}), **task.options.statuses}
+    return read_orders(path, replace(task.options, statuses=statuses), task.timezone, task.rejects, progress)
+
+
+def import_orders(
+    database: Database, orders: Orders, name: str, task: OrderImport, progress: Progress = silent
+) -> dict[str, Any]:
+    """Store them whole or not at all, and give the account. A dry run tells any refusal, and raises none."""
+    stored_names = catalogue.read_names(database, orders.identities.texts())
+    renames = renamed_items(orders.identities, orders.names(), stored_names)
+    orders = orders.with_items(named_items(orders.identities.by_name, stored_names))
+    if orders.tills is not None:
+        progress("Matching baskets", 0, 0)
+        stored = read_derived_lines(database, orders.lines["time"].dt.epoch("us"), task.pending or [])
+        orders = match_baskets(orders, stored, task.timezone)
+    source = Source(
+        partial(orders.batches, progress),
+        task.timezone,
+        file=name,
+        items=orders.items,
+        renames=renames,
+        statuses=task.options.statuses,
+        replace=task.replace,
+        allow_synthetic=task.allow_synthetic,
+    )
     try:
-        orders = read_orders(path, upload.file_options(), timezone, rejects if upload.skip_bad_rows else None)
-    except BadInput as refusal:
-        raise BadInput(str(refusal).replace(str(path), upload.name)) from None
-    account = orders.account() | {"file": upload.name, "sample": orders.sample(), "stored": None}
-    account["rejects"] = _first_rejects(rejects) if orders.rejected else []
-    if not upload.dry_run:
-        stored = store_transactions(
-            database,
-            orders.batches(),
-            timezone=timezone,
-            replace=upload.replace,
-            items=orders.items,
-            allow_synthetic=upload.allow_synthetic,
+        outcome = (
+            preview_transactions(database, source, task.pending)
+            if task.dry_run
+            else store_transactions(database, source)
         )
-        account["stored"] = stored.document()
-    return account
+    except Conflict as refusal:
+        raise Conflict(f"{name}: {refusal}") from refusal
+    account = {"file": name, "import_id": outcome.import_id} | orders.account()
+    if renames:
+        old, new = next(iter(renames.items()))
+        note = f"Stored items that now have an id take it, as {old!r} takes {new!r}: {len(renames):,}."
+        account["notes"] = [*orders.notes, note]
+    return account | {
+        "stored": outcome.counts.document(),
+        "refusal": outcome.refusal and str(outcome.refusal),
+        "sample": orders.sample(),
+    }
 
 
-def _first_rejects(rejects: Path) -> list[dict[str, Any]]:
-    """The file's own columns come first, and may have any name."""
-    first = pl.scan_parquet(rejects, glob=False).head(_REJECTS_SHOWN)
-    return first.select(line=pl.nth(-2).cast(pl.Int64), because=pl.nth(-1)).collect().to_dicts()
+def read_item_file(database: Database | None, path: Path, options: FileOptions) -> ItemList:
+    return read_items(path, options, lambda texts: catalogue.read_names(database, texts) if database else {})
+
+
+def import_items(database: Database, listed: ItemList, name: str, dry_run: bool) -> dict[str, Any]:
+    listing = catalogue.import_items(database, listed.items, name, dry_run=dry_run)
+    sample = listed.items.head(_SAMPLE_ITEMS).to_dicts()
+    return (
+        {"file": name} | vars(listed) | {"items": len(listed.items)} | listing._asdict() | {"sample": sample}
+    )

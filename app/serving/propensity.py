@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from app.errors import BadInput, NotFound, PannierError
-from app.fields import Document, Id, ModelName, Time
+from app.fields import Document, ModelName, ShopperId, Time
 from app.ledger import Histories
 from app.plan import SHOPPERS
 from app.propensity.scores import Scores
@@ -25,7 +25,7 @@ Answer = dict[str, Any] | PannierError
 
 class Prospect(Document):
     model: ModelName = SHOPPERS
-    shopper_id: Id | None = None
+    shopper_id: ShopperId | None = None
     as_of: Time | None = Field(None, description="With `shopper_id`. The shop's clock unless given.")
     features: dict[Label, Label | bool | int | float | None] | None = Field(
         None, max_length=10_000, description="For a model of a table. Null is a missing value."

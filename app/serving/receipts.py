@@ -1,5 +1,6 @@
 """Transactions that arrive one request at a time."""
 
+import re
 from collections import Counter
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -10,10 +11,12 @@ from pydantic import Discriminator, Field, Tag
 from app import limits
 from app.errors import BadInput, Conflict
 from app.fields import Amount, Document, Id, Time
-from app.lines import LINES
+from app.intake.vocabulary import GUESTS
+from app.lines import LINES, Status
+from app.store.comparison import Counts, ReusedId, Source
 from app.store.database import Database
 from app.store.reading import stored_times
-from app.store.transactions import ReusedId, Stored, store_transactions
+from app.store.transactions import store_transactions
 from app.times import UNDATED, now_us, parse_time
 
 
@@ -32,7 +35,13 @@ class Transaction(Document):
     shopper_id: Id | None = None
     time: Time | None = Field(None, description="Now unless given, or the stored time on a retry.")
     store: Id | None = None
-    cancelled: bool = False
+    cancelled: bool | None = Field(
+        None, description="True cancels it, and false takes a cancellation back. It overrules `status`."
+    )
+    status: Status | None = Field(None, description="A sale unless given, or the stored status on a retry.")
+    updated_at: Time | None = Field(
+        None, description="When the shop last changed it. The newer version wins."
+    )
     items: list[
         Annotated[Annotated[Id, Tag("item")] | Annotated[Line, Tag("line")], Discriminator(_form)]
     ] = Field(min_length=1, max_length=10_000, fail_fast=True)
@@ -40,10 +49,10 @@ class Transaction(Document):
 
 class Posting(Document):
     transactions: list[Transaction] = Field(min_length=1, max_length=10_000, fail_fast=True)
-    replace: bool = Field(False, description="Also replace those stored with another day, store or shopper.")
+    replace: bool = Field(False, description="Overrule stored transactions that these contradict.")
 
 
-def post(database: Database, timezone: ZoneInfo, posting: Posting) -> Stored:
+def post(database: Database, timezone: ZoneInfo, posting: Posting) -> Counts:
     transaction_id, count = Counter(entry.transaction_id for entry in posting.transactions).most_common(1)[0]
     if count > 1:
         raise BadInput(
@@ -53,32 +62,49 @@ def post(database: Database, timezone: ZoneInfo, posting: Posting) -> Stored:
     stored, now = stored_times(database, timeless) if timeless else {}, now_us()
     rows = []
     for entry in posting.transactions:
-        time_us = (
-            stored.get(entry.transaction_id, now) if entry.time is None else parse_time(entry.time, timezone)
-        )
-        if time_us > now + limits.FUTURE.total_seconds() * 1e6:
-            raise BadInput(
-                f"Transaction {entry.transaction_id!r} is dated {entry.time}, more than a day in the future. "
-                "Check the sender's clock."
-            )
+        time_us, updated_us = (_time(entry, text, timezone) for text in (entry.time, entry.updated_at))
+        time_us = stored.get(entry.transaction_id, now) if time_us is None else time_us
         head = (
             entry.transaction_id,
-            entry.shopper_id,
+            _shopper(entry),
             None if time_us == UNDATED else time_us,
             entry.store,
-            entry.cancelled,
+            _status(entry),
+            updated_us,
         )
         for line in entry.items:
-            rows.append(
-                (*head, line, 1.0, None)
-                if isinstance(line, str)
-                else (*head, line.item, line.quantity, line.price)
-            )
-    lines = pl.DataFrame(rows, {**LINES, "time": pl.Int64}, orient="row").cast(LINES)
+            sold = (line, 1.0, None) if isinstance(line, str) else (line.item, line.quantity, line.price)
+            rows.append((*head, *sold, entry.cancelled is False))
+    schema = pl.Schema({**LINES, "time": pl.Int64(), "updated_at": pl.Int64(), "reinstate": pl.Boolean()})
+    lines = pl.DataFrame(rows, schema, orient="row").cast(LINES)
     try:
-        return store_transactions(database, [lines], timezone=timezone, replace=posting.replace)
+        return store_transactions(database, Source(lambda: [lines], timezone, replace=posting.replace)).counts
     except ReusedId as reuse:
         raise Conflict(
             f"{reuse.cause} Nothing was stored. If tills reuse receipt numbers, put the store and date in "
             'transaction_id. If this is a correction, send "replace": true.'
         ) from None
+
+
+def _time(entry: Transaction, text: str | None, timezone: ZoneInfo) -> int | None:
+    if text is None:
+        return None
+    time_us = parse_time(text, timezone)
+    if time_us > now_us() + limits.FUTURE.total_seconds() * 1e6:
+        raise BadInput(
+            f"Transaction {entry.transaction_id!r} is dated {text}, more than a day in the future. "
+            "Check the sender's clock."
+        )
+    return time_us
+
+
+def _shopper(entry: Transaction) -> str | None:
+    """As in a JSON file, `guest` and its kin are no shopper, but shoppers may be numbered from 0."""
+    shopper = entry.shopper_id
+    return None if shopper is None or (shopper != "0" and re.fullmatch(GUESTS, shopper, re.I)) else shopper
+
+
+def _status(entry: Transaction) -> Status | None:
+    if entry.cancelled is None or (entry.cancelled and entry.status == "unpaid"):
+        return entry.status
+    return "cancelled" if entry.cancelled else "sale"

@@ -9,7 +9,7 @@ from pydantic import Field
 from app.arrays import Ints
 from app.baskets.query import Query, Ranking
 from app.baskets.shelf import Shelf
-from app.fields import Document, Id, Text
+from app.fields import Document, Id, ShopperId, Text
 from app.ledger import Histories
 from app.serving.models import BasketsModel
 from app.store.database import Database
@@ -29,7 +29,7 @@ class Cart(Document):
     items: list[Id] = Field(
         max_length=2_000, fail_fast=True, description="What is in the cart. It may be empty."
     )
-    shopper_id: Id | None = Field(None, description="An unknown shopper is served as anonymous.")
+    shopper_id: ShopperId | None = Field(None, description="An unknown shopper is served as anonymous.")
     k: int = Field(10, ge=1, le=1_000)
     exclude: list[Id] | None = Field(None, max_length=10_000, fail_fast=True)
     candidates: list[Id] | None = Field(

@@ -41,7 +41,7 @@ def sales_of_receipts(batches: Iterable[pl.DataFrame]) -> Sales:
 
 def sales_of_lines(lines: pl.DataFrame) -> Sales:
     """What training would read after these lines were stored. Only `transaction_id` and `item` are needed."""
-    defaults = {"quantity": 1, "cancelled": False}
+    defaults = {"quantity": 1}
     complete = lines.with_columns(
         (pl.col(name) if name in lines.columns else pl.lit(defaults.get(name))).cast(kind).alias(name)
         for name, kind in LINES.items()

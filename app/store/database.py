@@ -139,6 +139,11 @@ def take_turn(connection: Connection, purpose: str, *, shared: bool = False) -> 
         connection.execute(select(lock(func.hashtext(f"pannier {purpose}"))))
 
 
+def take_writers_turn(connection: Connection, *, alone: bool) -> None:
+    """Those who store transactions share this turn. An erasure or an undo has it alone."""
+    take_turn(connection, "transactions", shared=not alone)
+
+
 def store_time(connection: Connection) -> int:
     """Now, by the one clock that all machines share."""
     if is_sqlite(connection):

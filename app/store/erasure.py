@@ -3,23 +3,31 @@
 import hashlib
 from collections.abc import Callable, Collection
 
+import polars as pl
 from sqlalchemy import Connection, delete, select
 
+from app.lines import stored_shopper
 from app.store import counters
-from app.store.database import Database, among, store_time, take_turn, upsert
-from app.store.schema import erasures, transactions
-from app.store.staging import incoming
+from app.store.database import Database, among, store_time, take_writers_turn, upsert
+from app.store.schema import erasures, transactions, undo_transactions
 
 
 def erase(database: Database, shoppers: Collection[str]) -> dict[str, int]:
     """Delete their transactions and count them. A shopper who is not stored yet is remembered as well."""
+    counts = dict.fromkeys(map(stored_shopper, shoppers), 0)
     with database.write() as connection:
-        take_turn(connection, "erasure")
-        digest, now, t = _digester(connection), store_time(connection), transactions.c
-        removal = delete(transactions).where(among(connection, t.shopper_id, shoppers))
-        counts, marks = dict.fromkeys(shoppers, 0), {digest(shopper): now for shopper in shoppers}
+        take_writers_turn(connection, alone=True)
+        digest, now = _digester(connection), store_time(connection)
+        marks = {digest(shopper): now for shopper in counts}
+        t, was = transactions.c, undo_transactions.c
+        theirs = among(connection, t.shopper_id, counts)
+        # An earlier version of an order may have had another shopper, or none.
+        versions = was.transaction_id.in_(select(t.transaction_id).where(theirs))
+        connection.execute(
+            delete(undo_transactions).where(versions | among(connection, was.shopper_id, counts))
+        )
         for shopper, transaction_id, time_us in connection.execute(
-            removal.returning(t.shopper_id, t.transaction_id, t.time_us)
+            delete(transactions).where(theirs).returning(t.shopper_id, t.transaction_id, t.time_us)
         ):
             counts[shopper] += 1
             marks[digest(shopper)] = max(marks[digest(shopper)], time_us)
@@ -32,34 +40,39 @@ def erase(database: Database, shoppers: Collection[str]) -> dict[str, int]:
             ),
             [{"digest": key, "until_us": until_us} for key, until_us in marks.items()],
         )
+        counters.advance(connection, "erasures")
     if database.file:
         with database.read() as connection:  # the write-ahead log still holds the old pages
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
     return counts
 
 
-def set_aside_erased(connection: Connection) -> tuple[int, int]:
-    """Drop from the staged receipts what was erased, and count those receipts and their lines."""
-    take_turn(connection, "erasure", shared=True)
+def erased_ids(connection: Connection, receipts: pl.DataFrame) -> list[str]:
+    """Those of the receipts, with shoppers as their source spells them, that must not be stored again.
+
+    The first release took its digests of e-mail addresses as they were spelled, so both forms are tried.
+    """
     if not connection.execute(select(erasures).limit(1)).first():
-        return 0, 0
-    digest, new = _digester(connection), incoming.c
-    shoppers = {
-        digest(s): s
-        for s in connection.scalars(select(new.shopper_id).where(new.shopper_id.is_not(None)).distinct())
+        return []
+    digest = _digester(connection)
+    spellings = receipts["shopper_id"].drop_nulls().unique()
+    forms = {digest(form): form for spelling in spellings for form in _forms(spelling)}
+    until = {forms[key]: until_us for key, until_us in _marked(connection, forms).items()}
+    concerned = [spelling for spelling in spellings if not until.keys().isdisjoint(_forms(spelling))]
+    theirs = receipts.filter(pl.col("shopper_id").is_in(concerned))
+    candidates = {
+        digest(form, transaction_id): (transaction_id, time_us <= until[form])
+        for spelling, transaction_id, time_us in theirs.select(
+            "shopper_id", "transaction_id", "time_us"
+        ).rows()
+        for form in _forms(spelling) & until.keys()
     }
-    until = {shoppers[key]: until_us for key, until_us in _marked(connection, shoppers).items()}
-    columns = select(new.shopper_id, new.transaction_id, new.time_us, new.line_count)
-    theirs = {
-        digest(*row[:2]): row
-        for row in connection.execute(columns.where(among(connection, new.shopper_id, until)))
-    }
-    known = _marked(connection, theirs)
-    gone = [row for key, row in theirs.items() if key in known or row.time_us <= until[row.shopper_id]]
-    connection.execute(
-        delete(incoming).where(among(connection, new.transaction_id, (row.transaction_id for row in gone)))
-    )
-    return len(gone), sum(row.line_count for row in gone)
+    known = _marked(connection, candidates)
+    return [transaction_id for key, (transaction_id, is_old) in candidates.items() if is_old or key in known]
+
+
+def _forms(spelling: str) -> set[str]:
+    return {spelling, stored_shopper(spelling)}
 
 
 def _marked(connection: Connection, digests: Collection[str]) -> dict[str, int]:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
 from app.store.database import Database
 from app.store.schema import transactions
@@ -15,9 +15,16 @@ _LAST_CHARACTER = "\U0010ffff"
 
 def find_shoppers(database: Database, prefix: str, limit: int, offset: int) -> list[dict[str, Any]]:
     """Those whose id starts so, by id. A range of ids uses the index, which LIKE would not."""
+
+    def starts_with(text: str) -> ColumnElement[bool]:
+        return (_t.shopper_id >= text) & (_t.shopper_id < text + _LAST_CHARACTER)
+
+    wanted = starts_with(prefix)
+    if prefix != prefix.lower():  # e-mail addresses are stored in lower case
+        wanted |= starts_with(prefix.lower()) & _t.shopper_id.contains("@")
     page = (
         select(_t.shopper_id, func.count(), func.max(_t.time_us))
-        .where(_t.shopper_id >= prefix, _t.shopper_id < prefix + _LAST_CHARACTER)
+        .where(wanted)
         .group_by(_t.shopper_id)
         .order_by(_t.shopper_id)
         .limit(limit)

@@ -1,80 +1,126 @@
 """The catalogue."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 from sqlalchemy import Connection, select
 
 from app.catalogue import Item
+from app.errors import Conflict, NotFound
 from app.store import counters
-from app.store.database import Database, among, upsert
+from app.store.database import Database, among, take_writers_turn
+from app.store.entries import Changes, Entry, changes_between, read_entries, without_nulls, write_changes
+from app.store.holdings import held_items
+from app.store.imports import new_write_id, record_import
 from app.store.schema import items as table
 
-_FIELDS = Item._fields
+
+class Listing(NamedTuple):
+    """What a catalogue file does to its items."""
+
+    new: int
+    unchanged: int
+    changed: int
+    import_id: int | None = None
 
 
-def merge_items(database: Database, items: pl.DataFrame) -> int:
+def import_items(database: Database, items: pl.DataFrame, file: str, *, dry_run: bool = False) -> Listing:
     """Set the fields that the frame has, for distinct items. A null leaves the stored value alone."""
-    set_items(
-        database, ({k: v for k, v in row.items() if v is not None} for row in items.iter_rows(named=True))
-    )
-    return len(items)
+    given = {row.pop("item"): without_nulls(row) for row in items.iter_rows(named=True)}
+    with database.read() if dry_run else database.write() as connection:
+        if not dry_run:
+            take_writers_turn(connection, alone=False)
+            lock_catalogue(connection)
+        changes = _listed(connection, given)
+        new = sum(before is None for before, _ in changes.values())
+        counts = {"new": new, "unchanged": len(given) - len(changes), "changed": len(changes) - new}
+        if dry_run:
+            return Listing(**counts)
+        write_changes(connection, table, changes)
+        import_id = record_import(connection, new_write_id(), "items", file, counts, 0, {"items": changes})
+    return Listing(**counts, import_id=import_id)
 
 
 def set_items(database: Database, changes: Iterable[Mapping[str, Any]]) -> None:
     """Each change has an `item` and the fields to set; None clears one. Later changes win."""
-    merged: dict[str, dict[str, Any]] = {}
+    given = defaultdict[str, dict[str, Any]](dict)
     for change in changes:
-        merged.setdefault(change["item"], {}).update(change)
+        given[change["item"]] |= {name: value for name, value in change.items() if name != "item"}
     with database.write() as connection:
-        _lock(connection)
-        stored = _stored(connection, merged)
-        _write(connection, stored, {item: stored.get(item, _blank(item)) | merged[item] for item in merged})
+        lock_catalogue(connection)
+        write_changes(connection, table, _listed(connection, given))
 
 
-def note_items(connection: Connection, sold: Iterable[str], described: pl.DataFrame | None) -> None:
+def note_items(
+    connection: Connection, sold: Iterable[str], described: pl.DataFrame | None, renames: Mapping[str, str]
+) -> Changes:
     """Record the items of incoming transactions, and fill what the catalogue lacks from their lines."""
-    given = {item: _blank(item) for item in sold}
+    given: dict[str, Entry] = {item: {} for item in (*sold, *renames.values())}
     for row in described.iter_rows(named=True) if described is not None else ():
-        given[row["item"]] = _blank(row["item"]) | row
+        if (item := row.pop("item")) in given:
+            given[item] = without_nulls(row)
 
-    def filled(stored: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
-        known = {item: {k: v for k, v in row.items() if v is not None} for item, row in stored.items()}
-        return {item: row | known.get(item, {}) for item, row in given.items()}
+    def changes() -> Changes:
+        stored = read_entries(connection, table, [*given, *renames])
+        inherited = {new: stored[old] for old, new in renames.items() if old in stored}
+        filled = {item: row | inherited.get(item, {}) | stored.get(item, {}) for item, row in given.items()}
+        # A withdrawn item must stay withdrawn for as long as a model knows it by its old id.
+        retired = {old: None for old in renames if not _is_withdrawn(stored.get(old, {}))}
+        return changes_between(stored, {**filled, **retired})
 
-    stored = _stored(connection, given)
-    if filled(stored) != stored:  # most writes bring nothing new, and need not queue for the lock
-        _lock(connection)
-        stored = _stored(connection, given)
-        _write(connection, stored, filled(stored))
+    if not changes():  # most writes bring nothing new, and need not queue for the lock
+        return {}
+    lock_catalogue(connection)
+    write_changes(connection, table, made := changes())
+    return made
+
+
+def delete_item(database: Database, item: str) -> None:
+    with database.write() as connection:
+        take_writers_turn(connection, alone=True)
+        lock_catalogue(connection)
+        if not (stored := read_entries(connection, table, [item])):
+            raise NotFound("No item with this id is stored. Ids keep their case and leading zeros.")
+        if held_items(connection, [item]):
+            raise Conflict('A stored order holds this item. To stop offering it, set "recommendable": false.')
+        write_changes(connection, table, changes_between(stored, {item: None}))
 
 
 def read_catalogue(database: Database) -> dict[str, Item]:
     with database.read() as connection:
         rows = connection.execute(select(table).order_by(table.c.item))
         return {
-            item: Item(name, category, price, available is not False, recommendable is not False)
-            for item, name, category, price, available, recommendable in rows
+            item: Item(
+                name, category, price, available is not False, recommendable is not False, bool(listed)
+            )
+            for item, name, category, price, available, recommendable, listed in rows
         }
 
 
-def _lock(connection: Connection) -> None:
+def read_names(database: Database, texts: Iterable[str]) -> dict[str, str | None]:
+    """The names of the items that have one of these texts as their id or as their name."""
+    texts = list(texts)
+    with database.read() as connection:
+        wanted = among(connection, table.c.item, texts) | among(connection, table.c.name, texts)
+        return {
+            row.item: row.name for row in connection.execute(select(*table.c["item", "name"]).where(wanted))
+        }
+
+
+def lock_catalogue(connection: Connection) -> None:
     """Changes to the catalogue take turns on its counter, which also tells replicas to read it again."""
     counters.advance(connection, "catalogue")
 
 
-def _blank(item: str) -> dict[str, Any]:
-    return {"item": item} | dict.fromkeys(_FIELDS)
+def _is_withdrawn(entry: Entry) -> bool:
+    return entry.get("available") is False or entry.get("recommendable") is False
 
 
-def _stored(connection: Connection, items: Iterable[str]) -> dict[str, dict[str, Any]]:
-    rows = connection.execute(select(table).where(among(connection, table.c.item, items)))
-    return {row["item"]: dict(row) for row in rows.mappings()}
-
-
-def _write(connection: Connection, stored: Mapping[str, Any], wanted: Mapping[str, dict[str, Any]]) -> None:
-    if rows := [row for item, row in wanted.items() if row != stored.get(item)]:
-        statement = upsert(connection, table)
-        fields = {name: statement.excluded[name] for name in _FIELDS}
-        connection.execute(statement.on_conflict_do_update(index_elements=["item"], set_=fields), rows)
+def _listed(connection: Connection, given: Mapping[str, Mapping[str, Any]]) -> Changes:
+    stored = read_entries(connection, table, given)
+    wanted = {
+        item: without_nulls({**stored.get(item, {}), **row, "listed": True}) for item, row in given.items()
+    }
+    return changes_between(stored, wanted)

@@ -1,10 +1,13 @@
 """Opening a store: creating its schema, or bringing an older one up to date."""
 
+import shutil
 import sqlite3
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, exc, inspect
 
@@ -22,6 +25,32 @@ def prepare(database: Database, *, create: bool) -> None:
         raise Unavailable(f"{database} has an older schema. Back it up, then run `pannier migrate`.")
     if found != REVISION:
         migrate(database)
+
+
+@contextmanager
+def scratch_store() -> Iterator[Database]:
+    """An empty store in a temporary folder."""
+    with (
+        TemporaryDirectory(prefix="pannier-") as folder,
+        closing(Database(f"sqlite:///{folder}/store")) as empty,
+    ):
+        migrate(empty)
+        yield empty
+
+
+@contextmanager
+def open_backup(file: Path) -> Iterator[Database]:
+    """An older backup is migrated as a copy, since the release that wrote it may need it again."""
+    with ExitStack() as stack:
+        backup = stack.enter_context(closing(Database(f"sqlite:///{file}")))
+        if _stored_revision(backup) not in (None, REVISION):
+            backup.close()
+            folder = stack.enter_context(TemporaryDirectory(prefix="pannier-"))
+            backup = stack.enter_context(
+                closing(Database(f"sqlite:///{shutil.copyfile(file, Path(folder, 'store'))}"))
+            )
+        prepare(backup, create=False)
+        yield backup
 
 
 def migrate(database: Database) -> bool:

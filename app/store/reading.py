@@ -9,24 +9,17 @@ from sqlalchemy import ColumnElement, Row, func, select
 
 from app.ledger import Sales
 from app.store.coding import sales_of_receipts
-from app.store.database import Database, among, is_sqlite
-from app.store.receipts import net, unpack
+from app.store.database import Database, among
+from app.store.frames import read_frames
+from app.store.receipts import as_time, net, unpack
 from app.store.schema import items, transactions
 from app.times import FOREVER, UNDATED, iso
 
-_BATCH = 20_000
-_RECEIPTS = {
-    "transaction_id": pl.String,
-    "shopper_id": pl.String,
-    "time_us": pl.Int64,
-    "store": pl.String,
-    "cancelled": pl.Boolean,
-    "lines": pl.String,
-    "spend": pl.Float64,
-    "returned": pl.Float64,
-    "units": pl.Float64,
-}
 _t = transactions.c
+_OLDEST_FIRST = select(
+    *_t["transaction_id", "shopper_id", "time_us", "store", "cancelled", "status"],
+    *_t["lines", "spend", "returned", "units"],
+).order_by(_t.time_us, _t.arrival)
 
 
 class Totals(NamedTuple):
@@ -43,8 +36,8 @@ def read_sales(database: Database, since_us: int = UNDATED, until_us: int = FORE
 
 def exported_lines(database: Database, returns: bool) -> Iterator[pl.DataFrame]:
     """A row per transaction and item, oldest first, in at least one batch."""
-    time = pl.when(pl.col("time_us") != UNDATED).then("time_us").cast(pl.Datetime("us", "UTC"))
-    status = pl.when("cancelled").then(pl.lit("cancelled")).otherwise(pl.lit("completed"))
+    time = as_time("time_us")
+    status = pl.when("cancelled").then(pl.col("status").fill_null("cancelled")).otherwise(pl.lit("completed"))
     for receipts in _receipts(database):
         heads = receipts.select("transaction_id", "shopper_id", time.alias("time"), "store", status=status)
         lines = net(unpack(receipts.select("transaction_id", "cancelled", "lines")), "transaction_id")
@@ -108,18 +101,12 @@ def _document(row: Row[Any]) -> dict[str, Any]:
         "time": iso(row.time_us),
         "store": row.store,
         "cancelled": row.cancelled,
+        "status": row.status or ("cancelled" if row.cancelled else "sale"),
+        "updated_at": None if row.updated_us is None else iso(row.updated_us),
         "items": orjson.loads(row.lines),
     }
 
 
 def _receipts(database: Database, *conditions: ColumnElement[bool]) -> Iterator[pl.DataFrame]:
-    query = select(*(_t[name] for name in _RECEIPTS)).where(*conditions).order_by(_t.time_us, _t.arrival)
     with database.snapshot() as connection:
-        result = connection.execute(query, execution_options={"stream_results": not is_sqlite(connection)})
-        while True:
-            rows = result.fetchmany(_BATCH)
-            columns = zip(*rows, strict=True) if rows else [()] * len(_RECEIPTS)
-            yield pl.DataFrame(dict(zip(_RECEIPTS, columns, strict=True)), _RECEIPTS)
-            if len(rows) < _BATCH:
-                result.close()
-                return
+        yield from read_frames(connection, _OLDEST_FIRST.where(*conditions))

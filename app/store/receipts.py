@@ -1,13 +1,16 @@
 """Lines to stored receipts and back. The one definition of a purchase is here."""
 
+import orjson
 import polars as pl
 
 from app.lines import LINES
 from app.times import UNDATED
 
-_LINE_LIST = pl.List(pl.Struct({name: LINES[name] for name in ("item", "quantity", "price")}))
+_LINE = ("item", "quantity", "price")
+_LINE_LIST = pl.List(pl.Struct({name: LINES[name] for name in _LINE}))
 # Quantities are decimals, so 0.1 + 0.2 - 0.3 must come to nothing.
 _DECIMALS = 9
+_DECODED_AT_ONCE = 2_000
 
 
 def net(lines: pl.DataFrame, key: str) -> pl.DataFrame:
@@ -46,11 +49,55 @@ def net(lines: pl.DataFrame, key: str) -> pl.DataFrame:
 
 
 def pack(lines: pl.DataFrame) -> pl.DataFrame:
-    """One row per transaction, in order of first appearance, as the store keeps it, and its line count."""
+    """One row per transaction, in order of first appearance, as the store keeps it, and its line count.
+
+    Columns beyond `LINES` are taken to belong to the whole transaction.
+    """
+    lines = lines.with_row_index("entry").with_columns(
+        pl.col("entry").min().over("transaction_id"),
+        time_us=pl.col("time").dt.epoch("us").fill_null(UNDATED),
+        updated_us=pl.col("updated_at").dt.epoch("us"),
+        cancelled=(pl.col("status") != "sale").fill_null(False),
+    )
+    shared = pl.exclude("entry", "time", "time_us", "updated_at", *_LINE)
+    heads = lines.group_by("entry", maintain_order=True).agg(shared.first(), pl.col("time_us").min())
+    returns = (
+        lines.filter(pl.col("quantity") < 0)
+        .join(heads.select("entry", ordered="time_us"), "entry")
+        .filter(pl.col("time_us") != pl.col("ordered"))
+        .sort("time_us", *_LINE)
+        .group_by("entry")
+        .agg(returns=pl.struct(*_LINE, "time_us"))
+        .with_columns(returns=_as_json(pl.col("returns")))
+    )
+    packed = heads.hstack(_summaries(lines)).join(returns, "entry", "left", maintain_order="left")
+    return packed.drop("entry")
+
+
+def repack(receipts: pl.DataFrame) -> pl.DataFrame:
+    """Work out again what follows from `lines` and `cancelled`, after a change to either."""
+    return receipts.with_columns(_summaries(numbered_lines(receipts)))
+
+
+def numbered_lines(receipts: pl.DataFrame) -> pl.DataFrame:
+    """A row per line, with its receipt's place as `entry`."""
+    return unpack(receipts.select("cancelled", "lines").with_row_index("entry"))
+
+
+def as_time(name: str) -> pl.Expr:
+    """A column of stored times as moments, and null for none."""
+    return pl.when(pl.col(name) != UNDATED).then(name).cast(pl.Datetime("us", "UTC"))
+
+
+def line_start(item: str) -> str:
+    """The text that begins this item's lines in a receipt's JSON, and that stands nowhere else in it."""
+    return f'{{"item":{orjson.dumps(item).decode()},'
+
+
+def _summaries(lines: pl.DataFrame) -> pl.DataFrame:
     quantity = pl.col("quantity")
     # Sorted lines make equal receipts equal as text, however the file ordered them.
-    lines = lines.with_row_index("entry").with_columns(pl.col("entry").min().over("transaction_id"))
-    lines = lines.sort("entry", "item", "price", "quantity")
+    lines = lines.select("entry", "cancelled", *_LINE).sort("entry", "item", "price", "quantity")
     summed = (
         net(lines, "entry")
         .with_columns(
@@ -60,20 +107,11 @@ def pack(lines: pl.DataFrame) -> pl.DataFrame:
         .agg(pl.col("units", "returned").sum(), purchase=pl.col("item").filter("purchased"))
     )
     return (
-        lines.with_columns(line=pl.struct("item", "quantity", "price"))
+        lines.with_columns(line=pl.struct(*_LINE))
         .group_by("entry", maintain_order=True)
-        .agg(
-            pl.col("transaction_id", "shopper_id", "time", "store", "cancelled").first(),
-            lines=pl.col("line"),
-            spend=(quantity * pl.col("price")).sum().round(_DECIMALS),
-        )
+        .agg(lines=pl.col("line"), spend=(quantity * pl.col("price")).sum().round(_DECIMALS))
         .join(summed, "entry", "left", maintain_order="left")
         .select(
-            "transaction_id",
-            "shopper_id",
-            pl.col("time").dt.epoch("us").fill_null(UNDATED).alias("time_us"),
-            "store",
-            "cancelled",
             _as_json(pl.col("lines")).alias("lines"),
             _as_json(pl.col("purchase")).alias("purchase"),
             "spend",
@@ -86,11 +124,12 @@ def pack(lines: pl.DataFrame) -> pl.DataFrame:
 
 def unpack(receipts: pl.DataFrame) -> pl.DataFrame:
     """A row per line of these receipts, keeping their other columns."""
-    return (
-        receipts.with_columns(pl.col("lines").str.json_decode(_LINE_LIST))
-        .explode("lines", empty_as_null=False)
-        .unnest("lines")
+    # Decoding takes many times the text's memory, so a little at a time is smaller and also quicker.
+    slices = (
+        receipts.slice(start, _DECODED_AT_ONCE) for start in range(0, len(receipts) or 1, _DECODED_AT_ONCE)
     )
+    decoded = pl.concat(some.lazy().select(pl.col("lines").str.json_decode(_LINE_LIST)) for some in slices)
+    return receipts.with_columns(decoded.collect()).explode("lines", empty_as_null=False).unnest("lines")
 
 
 def _as_json(values: pl.Expr) -> pl.Expr:

@@ -13,7 +13,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 REVISION_TABLE = "pannier_schema"
 
 # Byte order makes both databases sort ids alike, and Postgres compare them quickly.
@@ -30,16 +30,30 @@ transactions = Table(
     Column("shopper_id", Id),
     Column("time_us", BigInteger, nullable=False),
     Column("store", Id),
-    Column("cancelled", Boolean, nullable=False),
+    Column("cancelled", Boolean, nullable=False),  # or unpaid: in either case no purchase
     Column("lines", Text, nullable=False),  # JSON: [{"item", "quantity", "price"}]
-    # The rest follows from the lines, and spares a request from reading them.
+    # These four follow from the lines, and spare a request from reading them.
     Column("purchase", Text, nullable=False),  # JSON: the purchased items
     Column("spend", Double, nullable=False),
     Column("returned", Double, nullable=False),
     Column("units", Double, nullable=False),
+    Column("status", Text),  # null until a source states one
+    Column("updated_us", BigInteger),  # when the shop last changed the order, if it says
+    Column("returns", Text),  # JSON: [{"item", "quantity", "price", "time_us"}], of those made later
+    Column("position", Double),  # among baskets that have nothing but items, where it is not `arrival`
+    # Each write has a random id. These are the one that made the row and the one that last changed it.
+    Column("created_by", BigInteger),
+    Column("written_by", BigInteger),
     Index("transactions_by_time", "time_us", "arrival"),
     Index("transactions_by_shopper", "shopper_id", "time_us", "arrival"),
 )
+
+CHANGEABLE = [
+    name
+    for name in transactions.columns.keys()  # noqa: SIM118
+    if name not in ("transaction_id", "arrival", "position", "created_by")
+]
+"""The columns of a transaction that a later write may change."""
 
 # Every item that was sold or listed. Null means that the shop has not said.
 items = Table(
@@ -51,10 +65,42 @@ items = Table(
     Column("price", Double),
     Column("available", Boolean),
     Column("recommendable", Boolean),
+    Column("listed", Boolean),  # named by a catalogue file or a patch, and not only by orders
 )
 
-# "transactions" counts the receipts written, "catalogue" the changes to items, "jobs" the jobs queued.
-# "salt" is random and never moves.
+# What the shop has said that its own status words mean.
+statuses = Table(
+    "statuses",
+    metadata,
+    Column("words", Id, primary_key=True),
+    Column("meaning", Text, nullable=False),
+)
+
+imports = Table(
+    "imports",
+    metadata,
+    Column("import_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("write_id", BigInteger, nullable=False),
+    Column("kind", Text, nullable=False),  # orders or items
+    Column("file", Text, nullable=False),
+    Column("created_us", BigInteger, nullable=False),
+    Column("undone", Boolean, nullable=False),
+    Column("counts", JSON, nullable=False),
+    Column("written", BigInteger, nullable=False),  # how many transactions it made or changed
+    Column("entries", Text, nullable=False),  # JSON: {"items" or "statuses": {key: [row before, row after]}}
+)
+
+# The transactions that an import changed, as they were before. Those that it made need no record.
+undo_transactions = Table(
+    "undo_transactions",
+    metadata,
+    Column("transaction_id", Id, primary_key=True),
+    Column("write_id", BigInteger, primary_key=True, autoincrement=False),
+    *(Column(c.name, c.type, nullable=c.nullable) for c in transactions.c if c.name in CHANGEABLE),
+)
+
+# "transactions" counts the receipts written, "catalogue" the changes to items, and "jobs", "imports" and
+# "erasures" what they say. "salt" is random and never moves.
 counters = Table(
     "counters",
     metadata,

@@ -1,61 +1,101 @@
-"""Loads incoming receipts into a temporary table, from where one statement can merge them."""
+"""Receipts wait in a temporary table, so that the store is locked only while a few statements move them."""
 
 import io
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import polars as pl
-from sqlalchemy import BigInteger, Column, Connection, Integer, MetaData, Table, exc
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    MetaData,
+    Table,
+    exc,
+    false,
+    insert,
+    literal,
+    select,
+    true,
+    update,
+)
 
-from app.store.database import is_sqlite
-from app.store.schema import transactions
-from app.times import UNDATED, day_span
+from app.store.database import is_sqlite, upsert
+from app.store.schema import CHANGEABLE, transactions, undo_transactions
 
 _QUICK_TO_WIPE = 10_000
 
-incoming = Table(
-    "incoming",
+# Here `written_by` is that of the stored row which the receipt was merged with.
+_staged = Table(
+    "staged",
     MetaData(),
-    *(Column(column.name, column.type) for column in transactions.columns),
-    Column("line_count", Integer),
-    # A stored time outside this span falls on another day in the shop's time zone.
-    Column("day_first", BigInteger),
-    Column("day_last", BigInteger),
+    *(Column(column.name, column.type) for column in transactions.c if column.name != "created_by"),
     prefixes=["TEMPORARY"],
 )
 
 
-def stage(connection: Connection, receipts: pl.DataFrame, first_arrival: int, timezone: ZoneInfo) -> None:
-    time_us = pl.col("time_us")
-    moment = pl.when(time_us != UNDATED).then(time_us).cast(pl.Datetime("us", "UTC"))
-    receipts = receipts.with_columns(day=moment.dt.convert_time_zone(timezone.key).dt.date())
-    spans = pl.DataFrame(
-        [(day, *day_span(day, timezone)) for day in receipts["day"].drop_nulls().unique()],
-        {"day": pl.Date, "day_first": pl.Int64, "day_last": pl.Int64},
-        orient="row",
-    )
-    rows = (
-        receipts.join(spans, "day", "left", maintain_order="left")
-        .with_columns(
-            pl.col("day_first", "day_last").fill_null(UNDATED),
-            arrival=pl.int_range(pl.len(), dtype=pl.Int64) + first_arrival,
-        )
-        .select(incoming.columns.keys())
-    )
-    if is_sqlite(connection):
-        connection.exec_driver_sql(
-            f"INSERT INTO incoming VALUES ({', '.join('?' * rows.width)})", rows.rows()
-        )
-    else:
-        _copy(connection, rows)
+class Overtaken(Exception):
+    """Another write has changed what the staged receipts were merged with."""
 
 
-def unstage(connection: Connection, count: int) -> None:
-    """SQLite would write a dropped table twice more to wipe it, but discards it with its connection."""
-    if is_sqlite(connection) and count > _QUICK_TO_WIPE:
-        connection.detach()
-    else:
-        incoming.drop(connection)
+class Staging:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self.new = self.changed = 0
+        _staged.create(connection)
+
+    def add(self, receipts: pl.DataFrame) -> None:
+        """Takes what `merge` gives."""
+        if receipts.is_empty():
+            return
+        new = int((receipts["fate"] == "new").sum())
+        self.new, self.changed = self.new + new, self.changed + len(receipts) - new
+        rows = receipts.select(_staged.c.keys())
+        if is_sqlite(self._connection):
+            statement = f"INSERT INTO staged VALUES ({', '.join('?' * rows.width)})"
+            self._connection.exec_driver_sql(statement, rows.rows())
+        else:
+            _copy(self._connection, rows)
+
+    def write(self, write_id: int, *, undoable: bool) -> None:
+        """Move the receipts into the store, which must be locked for writing, and drop the table."""
+        connection = self._connection
+        if not is_sqlite(connection):
+            connection.exec_driver_sql("ANALYZE staged")
+        if self._insert_or_lock(write_id) != self.new:
+            raise Overtaken
+        if self.changed:
+            stored, staged = transactions.c, _staged.c
+            as_merged = stored.written_by.is_not_distinct_from(staged.written_by)
+            pairs = (stored.transaction_id == staged.transaction_id) & as_merged
+            if undoable:
+                names = ["transaction_id", *CHANGEABLE]
+                before = select(literal(write_id, BigInteger), *(stored[name] for name in names)).where(pairs)
+                connection.execute(insert(undo_transactions).from_select(["write_id", *names], before))
+            changes = {name: staged[name] for name in CHANGEABLE} | {"written_by": write_id}
+            if connection.execute(update(transactions).where(pairs).values(changes)).rowcount != self.changed:
+                raise Overtaken
+        # SQLite would write a dropped table twice more to wipe it, but discards it with its connection.
+        if is_sqlite(connection) and self.new + self.changed > _QUICK_TO_WIPE:
+            connection.detach()
+        else:
+            _staged.drop(connection)
+
+    def _insert_or_lock(self, write_id: int) -> int:
+        """Insert the new receipts and count them. The others' stored rows are locked, but not yet changed."""
+        values = dict(_staged.c.items()) | dict.fromkeys(
+            ("created_by", "written_by"), literal(write_id, BigInteger)
+        )
+        rows = select(*values.values()).where(true())
+        if not is_sqlite(
+            self._connection
+        ):  # two writers then lock shared rows in one order, and cannot deadlock
+            rows = rows.order_by(_staged.c.transaction_id)
+        statement = (
+            upsert(self._connection, transactions)
+            .from_select(list(values), rows)
+            .on_conflict_do_update(index_elements=["transaction_id"], set_={"arrival": 0}, where=false())
+        )
+        return self._connection.execute(statement, execution_options={"preserve_rowcount": True}).rowcount
 
 
 def _copy(connection: Connection, rows: pl.DataFrame) -> None:
@@ -65,7 +105,7 @@ def _copy(connection: Connection, rows: pl.DataFrame) -> None:
     rows.write_csv(text, include_header=False, quote_style="non_numeric")
     driver: Any = connection.connection.driver_connection
     try:
-        with driver.cursor() as cursor, cursor.copy("COPY incoming FROM STDIN (FORMAT csv)") as copy:
+        with driver.cursor() as cursor, cursor.copy("COPY staged FROM STDIN (FORMAT csv)") as copy:
             copy.write(text.getbuffer())
     except psycopg.OperationalError as failure:  # SQLAlchemy does not see this call
         raise exc.OperationalError(None, None, failure) from None

@@ -44,17 +44,15 @@ def restore(
     from app.artifacts.repository import Artifacts
     from app.serving.lifecycle import copy_versions
     from app.store.copying import check_empty, copy_store
-    from app.store.database import Database
-    from app.store.migrate import prepare
+    from app.store.migrate import open_backup
 
     if not (folder / _STORE).is_file():
         raise BadInput(f"{folder} holds no {_STORE}. Name a folder that `pannier backup` wrote.")
     with (
         open_shop(create=True) as shop,
         progress_bars() as progress,
-        closing(Database(f"sqlite:///{folder / _STORE}")) as copy,
+        open_backup(folder / _STORE) as copy,
     ):
-        prepare(copy, create=False)
         check_empty(shop.database)
         count = copy_versions(copy, Artifacts(None, folder), shop.artifacts, progress)
         copy_store(copy, shop.database, progress)

@@ -30,14 +30,18 @@ def demo(port: Port = 8000, seed: Annotated[int, typer.Option(min=0, help="Of th
         with open_shop(create=True) as shop, progress_bars() as progress:
             progress("Simulating a grocer", 0, 0)
             from app.plan import Plan
+            from app.store.comparison import Source
             from app.store.transactions import store_transactions
             from pannier.demo.grocer import simulate
             from training.job import Job
 
             grocer = simulate(seed=seed)
-            stored = store_transactions(
-                shop.database, [grocer.lines], timezone=shop.settings.timezone, items=grocer.catalogue
+            source = Source(
+                lambda: [grocer.lines],
+                shop.settings.timezone,
+                items=grocer.catalogue.with_columns(listed=True),
             )
+            stored = store_transactions(shop.database, source).counts
             say(
                 f"This shop is simulated: {stored.new.transactions:,} orders of "
                 f"{len(grocer.catalogue)} items by {len(grocer.shoppers)} shoppers, none of them real."

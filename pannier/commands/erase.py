@@ -1,5 +1,6 @@
 """`pannier erase`."""
 
+import unicodedata
 from typing import Annotated
 
 import typer
@@ -14,7 +15,8 @@ def erase(
     from app.store import erasure
 
     with open_shop(create=False) as shop:
-        counts = list(erasure.erase(shop.database, [shopper.strip() for shopper in shoppers]).values())
+        spelled = [unicodedata.normalize("NFC", shopper.strip()) for shopper in shoppers]
+        counts = list(erasure.erase(shop.database, spelled).values())
     # The ids are not repeated, since this output may end in a log.
     unknown = [position for position, count in enumerate(counts, 1) if not count]
     if as_json:

@@ -1,16 +1,15 @@
 """What the commands that read a user's file share: their options, and their account of the file."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 import typer
 
-from app.errors import BadInput
 from app.intake.options import DecimalMark
 from pannier.terminal import say
 
 Encoding = Annotated[
-    str | None, typer.Option(help="Text encoding, if it is not UTF-8, UTF-16 or Windows-1252.")
+    str | None, typer.Option(help="Text encoding, such as cp1252, if the one found is wrong.")
 ]
 Sheet = Annotated[str | None, typer.Option(help="The worksheet to read, if several hold data.")]
 Separator = Annotated[str | None, typer.Option(help="What parts the cells: a character, tab or space.")]
@@ -26,26 +25,19 @@ Columns = Annotated[
 VerbatimIds = Annotated[
     bool, typer.Option("--verbatim-ids", help="Keep ids such as 17.0, 1E+12 or guest as they stand.")
 ]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show how the file is read, and store nothing.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what the import would do, and store nothing.")]
 
 
-def parse_columns(columns: Sequence[str] | None) -> dict[str, str]:
-    told: dict[str, str] = {}
-    for column in columns or ():
-        role, equals, headers = column.partition("=")
-        role = role.strip().lower()
-        if not equals or role in told:
-            raise BadInput(f"--column takes ROLE=HEADER, once for each role, as in item=SKU. Got {column!r}.")
-        told[role] = headers.strip()
-    return told
-
-
-def say_reading(name: str, columns: Mapping[str, str], notes: Sequence[str]) -> None:
-    say(f"{name} was read as")
-    for role, header in columns.items():
+def say_reading(report: Mapping[str, Any]) -> None:
+    say(f"{report['file']} was read as" + (f" an export of {report['profile']}" if report["profile"] else ""))
+    for role, header in report["columns"].items():
         say(f"  {role:<15} {header}")
-    for note in notes:
+    for note in report["notes"]:
         say(f"  {note}")
+
+
+def say_undo(report: Mapping[str, Any]) -> None:
+    say(f"This is import {report['import_id']}. `pannier imports undo {report['import_id']}` takes it back.")
 
 
 def say_rows(rows: int, fates: Mapping[str, int], set_aside: Mapping[str, int]) -> None:

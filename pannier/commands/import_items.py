@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from app.intake.options import FileOptions
+from app.intake.options import FileOptions, parse_columns
 from pannier.commands import file_options as shared
-from pannier.terminal import JsonFlag, open_store, print_json
+from pannier.terminal import JsonFlag, open_import_store, print_json, print_rows, say
 
 
 def import_items(
@@ -23,21 +23,24 @@ def import_items(
 ) -> None:
     """Merge a product list into the catalogue.
 
-    Roles for --column: item, name, category, price, available, recommendable.
+    Roles for --column: item, product_id, name, category, price, available, recommendable.
     """
-    from app.intake.items import read_items
+    from app.serving import importing
     from app.settings import load_settings
-    from app.store.items import merge_items
 
-    columns = shared.parse_columns(column)
+    columns = parse_columns(column)
     options = FileOptions(encoding, sheet, separator, decimal, columns=columns, verbatim_ids=verbatim_ids)
-    listed = read_items(file, options)
-    if not dry_run:
-        with open_store(load_settings(), create=True) as database:
-            merge_items(database, listed.items)
+    with open_import_store(load_settings(), dry_run) as store:
+        listed = importing.read_item_file(store.found, file, options)
+        report = importing.import_items(store.get(), listed, str(file), dry_run)
     if as_json:
-        print_json({"file": str(file), "dry_run": dry_run} | vars(listed) | {"items": listed.items.height})
+        print_json({"dry_run": dry_run} | report)
+        return
+    shared.say_reading(report)
+    fates = {f"{'would be ' * dry_run}{fate}": report[fate] for fate in ("new", "unchanged", "changed")}
+    shared.say_rows(report["rows"], fates, report["set_aside"])
+    if dry_run:
+        say("Nothing was stored. The first items:")
+        print_rows(list(report["sample"][0]), (item.values() for item in report["sample"]))
     else:
-        shared.say_reading(str(file), listed.columns, listed.notes)
-        fate = "would be merged" if dry_run else "merged into the catalogue"
-        shared.say_rows(listed.rows, {fate: listed.items.height}, listed.set_aside)
+        shared.say_undo(report)

@@ -54,7 +54,11 @@ def simulate(shoppers: int = 800, days: int = 240, seed: int = 0) -> Grocer:
     lines = (
         pl.concat([bought, _returns(bought, len(visits), rng)])
         .sort("time", "visit", maintain_order=True)
-        .with_columns(transaction_id=pl.format("t{}", pl.col("visit").rle_id() + 1))
+        .with_columns(
+            transaction_id=pl.format("t{}", pl.col("visit").rle_id() + 1),
+            status=pl.when("cancelled").then(pl.lit("cancelled")).otherwise(pl.lit("sale")),
+            updated_at=None,
+        )
         .select(pl.col(name).cast(kind) for name, kind in LINES.items())
     )
     return Grocer(lines, plan.catalogue, plan.meals, plan.seasons, people)

@@ -62,7 +62,7 @@ def test_filters_apply_before_the_cut(http, simulated):
 
 
 def test_bought_before_splits_the_catalogue(http, simulated, regular):
-    theirs = simulated.lines.filter(pl.col("quantity") > 0, shopper_id=regular, cancelled=False)
+    theirs = simulated.lines.filter(pl.col("quantity") > 0, shopper_id=regular, status="sale")
     again, new = (
         recommended(http, shopper_id=regular, bought_before=b, k=1000).keys() for b in (True, False)
     )

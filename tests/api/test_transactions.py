@@ -21,6 +21,8 @@ def test_post_read_and_delete(http, name):
         "time": "2024-11-05T09:00:00Z",
         "store": "North",
         "cancelled": False,
+        "status": "sale",
+        "updated_at": None,
         "items": [
             {"item": "7", "quantity": -0.5, "price": 1.2},
             {"item": "eggs", "quantity": 1, "price": None},
@@ -49,6 +51,7 @@ def test_a_conflict_stores_nothing_and_names_its_cure(http):
         "new": 1,
         "unchanged": 0,
         "replaced": 1,
+        "outdated": 0,
         "erased": 0,
     }
 
@@ -86,3 +89,38 @@ def test_erasure_holds_against_old_orders_and_admits_new_ones(http):
     assert recommended(http, shopper_id="leaver") == recommended(http)
     assert ok(post_orders(http, order("afterwards", shopper_id="leaver", time=None)))["new"] == 1
     assert http.delete("/transactions/afterwards").status_code == 204  # it has moved the shared clock to now
+
+
+def test_a_late_retry_does_not_revive_an_order_but_saying_so_does(http):
+    def post(**fields):
+        counts = ok(post_orders(http, order("late", **fields)))
+        return max(counts, key=counts.get), ok(http.get("/transactions/late"))["status"]
+
+    assert post(status="unpaid") == ("new", "unpaid")
+    assert post(cancelled=True) == ("replaced", "cancelled")
+    assert post() == ("unchanged", "cancelled")
+    assert post(status="sale") == ("outdated", "cancelled")
+    assert post(cancelled=False, updated_at="2024-11-07") == ("replaced", "sale")
+    assert post(cancelled=True, updated_at="2024-11-06") == ("outdated", "sale")
+    assert "future" in refused(post_orders(http, order("late", updated_at="2206-01-01")), 422)
+
+
+def test_an_address_is_known_in_any_case_and_a_guest_is_no_shopper(http):
+    ok(post_orders(http, order("mailed", shopper_id="Lee@Example.com"), order("guest", shopper_id="Guest")))
+    assert ok(http.get("/transactions/guest"))["shopper_id"] is None
+    assert ok(http.get("/shoppers/LEE@example.com"))["shopper_id"] == "lee@example.com"
+    assert ok(http.get("/shoppers", params={"q": "Lee"}))["shoppers"][0]["shopper_id"] == "lee@example.com"
+    assert (
+        ok(http.post("/recommend", json={"items": [], "shopper_id": "lee@EXAMPLE.com"}))["basis"] == "shopper"
+    )
+    ok(http.post("/propensity", json={"shopper_id": "lee@EXAMPLE.com"}))
+    assert ok(http.delete("/shoppers/lee@Example.Com")) == {"erased_transactions": 1}
+
+
+def test_an_item_can_be_deleted_once_no_order_holds_it(http):
+    ok(post_orders(http, order("holder", items=["typo/1"])))
+    refused(http.delete("/items/typo%2F1"), 409)
+    http.delete("/transactions/holder")
+    assert http.delete("/items/typo%2F1").status_code == 204
+    assert ok(http.post("/items/lookup", json={"items": ["typo/1"]}))["items"] == []
+    refused(http.delete("/items/typo%2F1"), 404)

@@ -43,7 +43,7 @@ def test_the_services_end_in_a_trained_and_guarded_server(postgres, tmp_path, si
             site.start(*SERVICES["trainer"]["command"])
             ok(http.get("/ready"))
             site.run(*SERVICES["trainer"]["healthcheck"]["test"][2:])
-            orders = simulated.lines.filter(cancelled=False).select("transaction_id", "item").head(3_000)
+            orders = simulated.lines.filter(status="sale").select("transaction_id", "item").head(3_000)
             site.run("import", "-", input=orders.write_csv())
             refused(http.post("/recommend", json={"items": []}), 401)
             http.headers["X-API-Key"] = drawn[0]["PANNIER_API_KEY"]

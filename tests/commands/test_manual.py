@@ -13,7 +13,7 @@ from pannier.cli import cli
 from tests.support.processes import PANNIER
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*.md")]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*.md")]
 RUN = ["README.md", "docs/api.md", "docs/training.md", "docs/synthetic.md", "docs/operating.md"]
 
 

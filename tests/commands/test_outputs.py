@@ -43,7 +43,7 @@ def test_the_campaign_list_agrees_with_the_routes(run, simulated, sqlite_server)
         pl.col("time") <= best["as_of"],
         pl.col("quantity") > 0,
         shopper_id=best["shopper_id"],
-        cancelled=False,
+        status="sale",
     )
     assert best["last_purchase"] == theirs["time"].max()
 

@@ -12,7 +12,7 @@ QUICK = "[generator]\nmax_steps = 20\n"
 
 
 def load(shop, lines):
-    lines.drop("cancelled", strict=False).write_parquet("orders.parquet")
+    lines.drop("status", strict=False).write_parquet("orders.parquet")
     assert shop.run("import", "orders.parquet").exit_code == 0
 
 

@@ -45,7 +45,7 @@ def test_the_nightly_list_holds_the_undecided_with_a_control_group(keyed, tmp_pa
 
 
 def test_the_simulated_zone_serves_about_as_many_orders_as_it_really_would(keyed, simulated):
-    bought = simulated.lines.filter(pl.col("quantity") > 0, cancelled=False)
+    bought = simulated.lines.filter(pl.col("quantity") > 0, status="sale")
     best_sellers = bought["item"].value_counts(sort=True)["item"]
     rows = run(keyed, "pick_zone.py").splitlines()[1:]
     assert len(rows) == 5

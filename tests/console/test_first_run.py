@@ -41,3 +41,26 @@ def test_upload_train_and_try_a_cart(page, tmp_path):
 
         page.get_by_role("link", name="Shoppers").click()
         expect(page.get_by_role("heading", name="No propensity yet")).to_be_visible()
+
+
+def test_the_preview_asks_for_a_status_and_shows_names_and_losses(page, tmp_path):
+    rows = [f"{n},{item[0]}-1,{item},Held for fraud\n" for n in range(12) for item in ("Mąka żytnia", "Żur")]
+    for name, kept in (("whole.csv", rows), ("filtered.csv", rows[::2])):
+        (tmp_path / name).write_text("order,sku,product name,status\n" + "".join(kept))
+    with closing(Site(tmp_path)) as site:
+        page.goto(str(site.serve().http.base_url))
+        page.locator("input[type=file]").set_input_files(tmp_path / "whole.csv")
+        expect(page.locator(".cure").filter(has_text="--status")).to_be_visible()
+        page.get_by_label("Meanings").fill("Held for fraud=sale")
+        page.get_by_role("button", name="Read again").click()
+        expect(page.get_by_text("Mąka żytnia, Żur").first).to_be_visible()
+        page.get_by_role("button", name="Import 12 transactions").click()
+        expect(page.get_by_text("Imported whole.csv")).to_be_visible()
+
+        page.locator("input[type=file]").set_input_files(tmp_path / "filtered.csv")
+        expect(page.get_by_text("12 stored orders would lose 12 purchased lines")).to_be_visible()
+        expect(page.get_by_role("button", name="Import 12 transactions")).to_have_count(0)
+        page.get_by_label("--replace").check()
+        page.get_by_role("button", name="Read again").click()
+        page.get_by_role("button", name="Import 12 transactions").click()
+        expect(page.get_by_text("12 replaced")).to_be_visible()

@@ -23,15 +23,28 @@ def stored(answer):
 
 def test_a_dry_run_tells_what_an_import_then_stores_once(http):
     preview = ok(upload(http, orders("up"), dry_run=True))
-    assert (preview["columns"]["item"], preview["transactions"], preview["stored"]) == ("sku", 2, None)
-    assert preview["sample"][0]["items"][0] == {"item": "007", "quantity": 2, "price": None}
+    assert (preview["columns"]["item"], preview["transactions"], stored(preview)) == ("sku", 2, {"new": 2})
+    assert preview["sample"][0]["items"][0] == {"item": "007", "name": None, "quantity": 2, "price": None}
     refused(http.get("/transactions/up-1"), 404)
 
     done = ok(upload(http, gzip.compress(orders("up"))))
-    assert (done | {"stored": None}, stored(done)) == (preview, {"new": 2})
-    assert ok(http.get("/transactions/up-1"))["items"] == preview["sample"][0]["items"]
+    assert done | {"import_id": None} == preview
+    lines = ok(http.get("/transactions/up-1"))["items"]
+    assert [line | {"name": None} for line in lines] == preview["sample"][0]["items"]
     assert ok(http.get("/items", params={"q": "007"}))["items"][0]["item"] == "007"
     assert stored(ok(upload(http, orders("up")))) == {"unchanged": 2}
+
+
+def test_an_upload_is_listed_and_can_be_undone(http):
+    content = b"order_id,sku,status\nundo-1,undone item,Held for fraud\n"
+    assert "--status" in refused(upload(http, content), 422)
+    number = ok(upload(http, content, status="Held for fraud=unpaid"))["import_id"]
+    newest = ok(http.get("/imports"))["imports"][0]
+    assert (newest["id"], newest["file"]) == (number, "june.csv")
+    assert ok(http.post(f"/imports/{number}/undo"))["transactions"]["removed"] == 1
+    refused(http.get("/transactions/undo-1"), 404)
+    assert ok(http.get("/items", params={"q": "undone item"}))["total"] == 0
+    refused(http.post(f"/imports/{number}/undo"), 404)
 
 
 def test_a_bad_row_stops_the_file_unless_told_otherwise(keyed):
@@ -50,7 +63,7 @@ def test_a_bad_row_stops_the_file_unless_told_otherwise(keyed):
 def test_a_reused_id_is_a_conflict_with_both_cures(keyed):
     http, later = keyed.http, orders("again").replace(b"-06-", b"-07-")
     ok(upload(http, orders("again")))
-    refused(upload(http, later), 409)
+    assert ok(upload(http, later, dry_run=True))["refusal"] in refused(upload(http, later), 409)
     assert stored(ok(upload(http, later, column="transaction_id=date+order_id"))) == {"new": 2}
     assert stored(ok(upload(http, later, replace=True))) == {"replaced": 2}
 

@@ -32,7 +32,7 @@ def test_any_size_gives_lines_that_the_store_takes(shoppers, days, seed):
     assert lines.schema == LINES
     assert lines["time"].is_sorted()
     assert END - timedelta(days) <= lines["time"].min() <= lines["time"].max() < END
-    assert lines.select(LINES.names()[:5]).n_unique() == lines["transaction_id"].n_unique()
+    assert lines.select(LINES.names()[:6]).n_unique() == lines["transaction_id"].n_unique()
     assert set(lines["item"]) <= set(grocer.catalogue["item"])
 
 
@@ -52,7 +52,7 @@ def test_the_default_shop_has_a_long_tail_guests_returns_and_cancellations(groce
     assert len(sold) == len(grocer.catalogue) > 200
     assert sold.max() > 8 * sold.median()
     assert 0.05 < baskets["shopper_id"].is_null().mean() < 0.15
-    assert 0 < grocer.lines["cancelled"].mean() < 0.02
+    assert 0 < (grocer.lines["status"] == "cancelled").mean() < 0.02
     assert 0 < (grocer.lines["quantity"] < 0).mean() < 0.01
 
 

@@ -18,18 +18,18 @@ Event Type,Location,Customer ID,Customer Name
 
 def test_shopify(files):
     assert files.lines(SHOPIFY) == [
-        ("#7", "kim@example.com", "2026-06-01 07:00", None, False, "CND", 2, 8),
-        ("#7", "kim@example.com", "2026-06-01 07:00", None, False, "Card", 1, 15),
-        ("#8", None, "2026-06-02 07:00", None, True, "CND", 1, 8),
-        ("#8", None, "2026-06-02 07:00", None, True, "VSE", 1, 20),
+        ("#7", "kim@example.com", "2026-06-01 07:00", None, "sale", None, "CND", 2, 8),
+        ("#7", "kim@example.com", "2026-06-01 07:00", None, "sale", None, "Card", 1, 15),
+        ("#8", None, "2026-06-02 07:00", None, "cancelled", None, "CND", 1, 8),
+        ("#8", None, "2026-06-02 07:00", None, "cancelled", None, "VSE", 1, 20),
     ]
     assert dict(files.orders(SHOPIFY).items.rows()) == {"CND": "Candle", "Card": "Card", "VSE": "Vase"}
 
 
 def test_square(files):
     assert files.lines(SQUARE) == [
-        ("A", "C1", "2026-07-18 16:30", "Pier", False, "Latte", 2, 4.5),
-        ("B", None, "2026-07-19 11:30", "Quay", False, "Latte", -1, 4.5),
+        ("A", "C1", "2026-07-18 16:30", "Pier", "sale", None, "Latte", 2, 4.5),
+        ("B", None, "2026-07-19 11:30", "Quay", "sale", None, "Latte", -1, 4.5),
     ]
 
 
@@ -37,7 +37,7 @@ def test_square(files):
     "marked",
     [
         "Order Number:transaction_id, Order Status:status, Customer User ID:shopper_id, "
-        "Email (Billing), Item #, "
+        "Email (Billing):email, Item #, "
         "SKU:item, Item Name:name, Quantity (- Refund):quantity, Item Cost:price, Order Total Amount",
         "order_id:transaction_id, user_id:shopper_id, order_number, product_id:item, "
         "add_to_cart_order, aisle:category",
@@ -47,7 +47,7 @@ def test_square(files):
         "customer_unique_id:shopper_id, price:price",
         "Transaction ID, Order ID:transaction_id, Buyer:shopper_id, Item Name:name, "
         "Listing ID:item, Item Total, Price:price",
-        "amazon-order-id:transaction_id, sku:item, asin, quantity:quantity, item-price:line_total",
+        "amazon-order-id:transaction_id, sku:item, asin:product_id, quantity:quantity, item-price:line_total",
         "Row ID, Order ID:transaction_id, Customer Name, Customer ID:shopper_id, Product ID:item, "
         "Sales, Type",
         "Bestellnummer:transaction_id, Kunde:shopper_id, Artikel:name, Art.-Nr.:item, "
@@ -137,3 +137,8 @@ def test_what_is_not_an_item_in_a_file_of_baskets(files):
 
 def test_a_table_with_unknown_headers_is_not_taken_for_baskets(files):
     assert "--column" in files.refusal("nr,was,wieviel,notiz\n1,2,1,\n1,3,1,x\n2,1,,\n")
+
+
+def test_a_first_basket_of_numbered_ids_is_no_header(files):
+    baskets = [["item1", "item2"], ["item2"], ["item7", "item1", "item9"]]
+    assert files.baskets("".join(",".join(basket) + "\n" for basket in baskets), layout="baskets") == baskets

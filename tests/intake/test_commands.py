@@ -28,7 +28,7 @@ def exported(shop, *options):
 
 def test_the_summary_accounts_for_every_row(shop):
     run_import(shop, ORDERS)
-    changed = ORDERS.replace("cancelled", "paid") + ",,,,,,,,\n4,,,,B,Bun,1,1,\n"
+    changed = ORDERS.replace("-1,3,paid", "-1,3,cancelled") + ",,,,,,,,\n4,,,,B,Bun,1,1,\n"
     [report] = json.loads(run_import(shop, changed, "--json").stdout)["files"]
     assert [report[fate]["lines"] for fate in ("new", "unchanged", "replaced")] == [1, 3, 1]
     assert (report["rows"], report["set_aside"], report["columns"]["item"]) == (6, {"empty": 1}, "sku")

@@ -85,10 +85,25 @@ def test_an_accent_far_into_a_file_decides_its_encoding(files, monkeypatch):
     assert files.lines(content.encode("utf-16"), "item")[-1] == "Käse"
 
 
-def test_other_encodings_must_be_named(files):
-    content = "order_id,item\n1,Молоко пастеризованное\n2,Хлеб ржаной\n".encode("cp1251")
-    assert "--encoding" in files.refusal(content)
-    assert files.lines(content, "item", encoding="cp1251")[1] == "Хлеб ржаной"
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1250", ["Masło śmietankowe", "Mąka żytnia", "Pączek"]),
+        ("cp1250", ["Vepřová kýta", "Rohlík tukový", "Čerstvé mléko"]),
+        ("cp1251", ["Молоко пастеризованное", "Хлеб ржаной"]),
+        ("cp1252", ["Crème brûlée", "Dad\u2019s mug, £5"]),
+        ("cp932", ["牛乳", "食パン"]),
+    ],
+)
+def test_windows_code_pages_are_found_and_named(files, encoding, names):
+    content = "order_id;item\n" + "1;green tea\n" * 300 + "".join(f"2;{name}\n" for name in names)
+    assert files.baskets(content.encode(encoding))[1] == names
+    assert encoding.replace("cp", "Windows-") in files.orders(content.encode(encoding)).notes[0]
+
+
+def test_another_encoding_can_be_named(files):
+    content = "order_id,item\n1,Молоко пастеризованное\n2,Хлеб ржаной\n".encode("koi8-r")
+    assert files.lines(content, "item", encoding="koi8-r")[1] == "Хлеб ржаной"
     assert "no encoding" in files.refusal(content, encoding="klingon")
     assert "--encoding" in files.refusal(content, encoding="utf-8")
 
@@ -130,6 +145,16 @@ def test_shopper_zero_of_a_typed_file_is_real_under_panniers_own_header(files):
 def test_stray_quotation_marks_are_text(files):
     content = 'order,item\n1,12" pizza\n2,"Big" mug\n3,7" pie\n4, "a, b" \n5,"two\nlines"\n'
     assert files.lines(content, "item") == ['12" pizza', '"Big" mug', '7" pie', "a, b", "two\nlines"]
+
+
+@pytest.mark.parametrize("block", [20, 10_000])
+def test_a_quotation_mark_that_opens_a_title_swallows_no_rows(files, monkeypatch, block):
+    monkeypatch.setattr(delimited, "_BLOCK", block)
+    titles = ['"Best mug', "Coaster", 'Ruler 12"', '"Last tray', "Tea"]
+    content = "order\titem\tqty\n" + "".join(f"{n}\t{title}\t1\n" for n, title in enumerate(titles))
+    assert files.lines(content, "item") == titles
+    assert files.lines(content + '5\t"two\nlines"\t1\n', "item")[-1] == "two\nlines"
+    assert "line 2, a quotation mark is never closed" in files.refusal(content.replace("\t", ","))
 
 
 @pytest.mark.parametrize("block", [7, 30, 10_000])

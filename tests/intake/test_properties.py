@@ -77,7 +77,7 @@ def spell(orders, how):
 @given(ORDERS, SPELLINGS)
 def test_any_spelling_gives_the_same_lines(files, orders, how):
     expected = [
-        (str(number), shopper, time, None, False, *line)
+        (str(number), shopper, time, None, None, None, *line)
         for number, (shopper, time, lines) in enumerate(orders, 1)
         for line in lines
     ]
@@ -100,6 +100,7 @@ AWKWARD = [
     "-Mar",
     "guest",
     "NULL",
+    "None",
     "Total",
     "é",
 ]
@@ -112,7 +113,15 @@ MOMENTS = st.none() | st.datetimes(datetime(1971, 1, 1), datetime(2025, 1, 1), t
 @given(
     st.lists(
         st.tuples(
-            IDS, st.none() | IDS, MOMENTS, st.none() | IDS, st.booleans(), IDS, AMOUNTS, st.none() | AMOUNTS
+            IDS,
+            st.none() | IDS,
+            MOMENTS,
+            st.none() | IDS,
+            st.sampled_from(["unpaid", "sale", "cancelled"]),
+            MOMENTS,
+            IDS,
+            AMOUNTS,
+            st.none() | AMOUNTS,
         ),
         min_size=1,
         max_size=6,
@@ -122,9 +131,8 @@ MOMENTS = st.none() | st.datetimes(datetime(1971, 1, 1), datetime(2025, 1, 1), t
 )
 def test_what_is_written_reads_back_exactly(files, rows, suffix):
     lines = pl.DataFrame(rows, LINES, orient="row")
-    status = pl.when("cancelled").then(pl.lit("cancelled")).otherwise(pl.lit("completed"))
     path = files.folder / f"written{suffix}"
-    write_frames(path, [lines.with_columns(status=status).drop("cancelled")])
+    write_frames(path, [lines])
     assert pl.concat(files.orders(path.read_bytes(), timezone="Asia/Tokyo").batches()).rows() == rows
 
 

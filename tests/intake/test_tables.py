@@ -46,11 +46,15 @@ def test_shopper_lists(files, content):
 
 
 def test_a_product_list(files):
-    content = "ID;SKU;Name;Regular price;In stock?;Categories\n"
+    content = "ID;SKU;Name;Retail price;In stock;Kategorie\n"
     content += "1;007;Tea;2,50;1;Drinks\n2;;Set;;;\n3;B;;;no;\n4;B;Jam;;;\n"
     listed = read_items(files.save(content), FileOptions())
-    assert listed.items.rows() == [("007", "Tea", "Drinks", 2.5, True), ("B", "Jam", None, None, False)]
-    assert listed.set_aside == {"no item": 1, "repeated item": 1}
+    assert listed.items.rows() == [
+        ("007", "Tea", "Drinks", 2.5, True),
+        ("2", "Set", None, None, None),
+        ("B", "Jam", None, None, False),
+    ]
+    assert listed.set_aside == {"repeated item": 1}
 
 
 @pytest.mark.parametrize(

@@ -73,26 +73,19 @@ def test_a_grown_file_of_baskets_keeps_its_ids_and_another_file_shares_none(file
 def test_pasted_exports_count_an_order_once_but_a_page_break_loses_nothing(files):
     header = "order,item,status\n"
     pasted = f"{header}1,a,paid\n2,b,paid\n\ufeff{header}2,b,cancelled\n3,c,paid\n"
-    assert files.lines(pasted, "item", "cancelled") == [("a", False), ("b", True), ("c", False)]
+    assert files.lines(pasted, "item", "status") == [("a", "sale"), ("b", "cancelled"), ("c", "sale")]
     assert files.baskets(f"{header}1,a,paid\n{header}1,b,paid\n") == [["a", "b"]]
-
-
-def test_order_statuses(files):
-    live = ["Completed", "wc-processing", "partially_refunded", "on-hold", "Not cancelled", ""]
-    dead = ["CANCELED", "wc-failed", "Voided", "refunded", "checkout-draft", "Cancelled - no stock"]
-    rows = "".join(f"{number},a,{status}\n" for number, status in enumerate(live + dead))
-    assert files.lines("order,item,status\n" + rows, "cancelled") == [False] * 6 + [True] * 6
 
 
 def test_a_status_on_the_first_line_is_the_orders(files):
     content = "order,item,status\n1,a,refunded\n1,b,\n2,c,paid\n2,d,\n"
-    assert files.lines(content, "cancelled") == [True, True, False, False]
+    assert files.lines(content, "status") == ["cancelled", "cancelled", "sale", "sale"]
 
 
 def test_voids_and_returns_touch_only_their_lines(files):
     voids = "receipt,item,qty,Void?\n1,a,1,\n1,b,1,Y\n2,c,1,Y\n2,d,1,\n3,e,1,\n3,e,-1,Y\n4,f,1,N\n"
-    assert files.lines(voids, "item", "quantity", "cancelled") == [
-        (item, quantity, False) for item, quantity in zip("adeef", (1, 1, 1, -1, 1), strict=True)
+    assert files.lines(voids, "item", "quantity", "status") == [
+        (item, quantity, "sale") for item, quantity in zip("adeef", (1, 1, 1, -1, 1), strict=True)
     ]
     swap = "receipt,item,qty,line total,type\n1,a,1,2,SALE\n1,b,2,-6,RETURN\n"
     assert files.lines(swap, "quantity", "price") == [(1, 2), (-2, 3)]

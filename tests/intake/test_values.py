@@ -38,6 +38,14 @@ def test_guests_are_no_shopper(files):
     assert files.lines(column("customer", *markers, "Guestrin"), "shopper_id") == [None] * 10 + ["Guestrin"]
 
 
+def test_a_guest_goes_by_their_address_and_a_member_by_their_id(files):
+    content = (
+        "order,customer id,email,item\n1,0,A@x.org,a\n1,0,a@x.org,b\n2,7,b@x.org,a\n2,,b@x.org,b\n3,0,,a\n"
+    )
+    assert files.lines(content, "shopper_id") == ["A@x.org", "A@x.org", "7", "7", None]
+    assert files.lines(content, "shopper_id", columns={"shopper_id": ""}) == [None] * 5
+
+
 @pytest.mark.parametrize(
     ("typed", "meant"),
     [

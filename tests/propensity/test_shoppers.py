@@ -49,7 +49,7 @@ def test_a_regular_is_likeliest_when_due(shopper_scorer, clock):
 
 
 def test_the_lapsed_score_low_and_the_kinds_keep_their_order(shopper_model, grocery, grocery_sales):
-    known = grocery.lines.filter(~grocery.lines["cancelled"]).select("shopper_id").drop_nulls().unique()
+    known = grocery.lines.filter(status="sale").select("shopper_id").drop_nulls().unique()
     people = known.join(grocery.shoppers, "shopper_id").sort("shopper_id")
     scores = score_everyone(shopper_model, grocery_sales).probabilities
     lapsed, kinds = people["lapsed"].to_numpy(), people["kind"].to_numpy()

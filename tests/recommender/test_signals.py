@@ -14,6 +14,7 @@ from app.baskets.recommender import signals as s
 from app.baskets.recommender.loops import keep_highest, sort_key, sort_keys
 from app.baskets.recommender.reader import SignalReader
 from app.store.coding import sales_of_lines
+from app.store.comparison import Source
 from app.store.histories import read_histories
 from app.store.transactions import store_transactions
 from app.times import FOREVER, as_days
@@ -47,11 +48,11 @@ def test_the_highest_are_kept_and_ties_go_to_the_lower_code(scores, count):
 
 def test_training_reads_the_same_signals_as_serving_reads_from_the_store(reader, grocer, shelf, database):
     lines = grocer.lines.filter(grocer.lines["time"] <= grocer.lines["time"][6_000])
-    store_transactions(database, [lines], timezone=ZoneInfo("UTC"))
+    store_transactions(database, Source(lambda: [lines], ZoneInfo("UTC")))
     sales = sales_of_lines(lines)
     ledger = sales.ledger.purchases()
     ledger.items[:] = np.array([shelf.code[item] for item in sales.items])[ledger.items]
-    names = lines.filter(~lines["cancelled"])["shopper_id"].drop_nulls().unique().sort().to_list()
+    names = lines.filter(status="sale")["shopper_id"].drop_nulls().unique().sort().to_list()
     timeline, everyone = Timeline(ledger), np.arange(len(ledger))
     entries = everyone[timeline.visits(everyone, everyone)[1] > 1][-20:]
     moments = draw_moments(ledger, entries, ledger.sizes[entries] // 2, np.random.default_rng(0))

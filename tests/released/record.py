@@ -84,8 +84,7 @@ REQUESTS = [
 def write_files(folder):
     folder.mkdir()
     grocer, rng = simulate(shoppers=150, days=150), np.random.default_rng(0)
-    status = pl.when("cancelled").then(pl.lit("cancelled")).otherwise(pl.lit("completed"))
-    grocer.lines.with_columns(status=status).drop("cancelled").write_parquet(folder / "orders.parquet")
+    grocer.lines.write_parquet(folder / "orders.parquet")
     baskets = grocer.lines.group_by("transaction_id", maintain_order=True).agg("item")["item"].head(60)
     (folder / "baskets.csv").write_text("".join(",".join(basket) + "\n" for basket in baskets))
     for name, text in FILES.items():

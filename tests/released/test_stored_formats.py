@@ -52,10 +52,13 @@ def assert_holds(found, told):
 
 def test_it_opens_whole_and_answers_alike(opened):
     told = json.loads((opened.folder / "told.json").read_text())
+    told["status"]["shoppers"] -= 1  # Ann@Example.com and ann@example.com are now one
     assert_holds(opened.json("status"), told["status"])
     assert_holds(opened.json("keys", "list")["keys"], told["keys"])
     opened.run("export", "now.parquet", "--returns")
-    then = pl.read_parquet(opened.folder / "export.parquet")
+    then = pl.read_parquet(opened.folder / "export.parquet").with_columns(
+        pl.col("shopper_id").str.to_lowercase()
+    )
     assert_frame_equal(pl.read_parquet(opened.folder / "now.parquet", columns=then.columns), then)
 
     http = opened.serve().http
@@ -66,3 +69,30 @@ def test_it_opens_whole_and_answers_alike(opened):
     reports = opened.json("import", *sorted((opened.folder / "files").iterdir()))["files"]
     assert [report["new"]["transactions"] for report in reports] == [0] * 7
     assert sum(report["erased"]["transactions"] for report in reports) == 3
+    assert sum(report["replaced"]["transactions"] for report in reports) == 2  # those that it misread
+    statuses = [http.get(f"/transactions/{order}").json()["status"] for order in ("w4", "w5", "w6")]
+    assert statuses == ["unpaid", "sale", "cancelled"]
+
+
+def test_baskets_that_it_stored_without_ids_are_known_in_another_form(released):
+    released.env["PANNIER_HOME"] = "home"
+    files = released.folder / "files"
+    changed = {
+        "baskets": "".join(reversed((files / "baskets.csv").read_text().splitlines(keepends=True))),
+        "members": "Member,Date,Item\n17,2024-11-03 12:00,flour\n",
+        "visits": "customer,date,items\n18,2024-11-07,eggs|milk\nDI@example.com,2024-11-05,eggs|flour\n",
+    }
+    for name, content in changed.items():
+        (released.folder / name).write_text(content)
+    reports = released.json("import", *changed)["files"]
+    assert [(one["new"]["transactions"], one["unchanged"]["transactions"]) for one in reports] == [
+        (0, 60),
+        (0, 1),
+        (0, 2),
+    ]
+
+
+def test_restoring_leaves_the_backup_as_the_release_can_read_it(released):
+    before = (released.folder / "backup/pannier.db").read_bytes()
+    released.run("restore", "backup")
+    assert (released.folder / "backup/pannier.db").read_bytes() == before

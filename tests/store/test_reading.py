@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app import limits
-from app.store import reading
+from app.store import frames
 from app.store.coding import sales_of_lines
 from app.store.histories import known_shoppers, read_histories
 from app.store.reading import exported_lines, read_sales
@@ -21,7 +21,7 @@ MIXED = (
     receipt("a-undated", "tea"),
     receipt("void", ("jam", 0.1, 1), ("jam", 0.2, 1), ("jam", -0.3, 1), ("tea", 1, 3), time="2026-01-02"),
     receipt("return", ("tea", -2, 3), shopper="c1", time="2026-01-05"),
-    receipt("cancelled", ("mug", 1, 9), shopper="c3", time="2026-01-06", cancelled=True),
+    receipt("cancelled", ("mug", 1, 9), shopper="c3", time="2026-01-06", status="cancelled"),
 )
 
 
@@ -36,7 +36,7 @@ def baskets(ledger, names):
 def test_training_reads_purchases_oldest_first_and_undated_in_the_order_they_came(
     database, batch, monkeypatch
 ):
-    monkeypatch.setattr(reading, "_BATCH", batch)
+    monkeypatch.setattr(frames, "_BATCH", batch)
     put(database, *MIXED)
     sales = read_sales(database)
     assert baskets(sales.ledger, sales.items) == [["jam"], ["tea"], ["tea"], [], ["gift", "tea"]]

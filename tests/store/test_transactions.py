@@ -4,8 +4,9 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from app.errors import BadInput, Conflict
+from app.store.comparison import Count, Counts, Source
 from app.store.reading import read_totals, read_transaction
-from app.store.transactions import Count, Stored, delete_transaction, store_transactions
+from app.store.transactions import delete_transaction, store_transactions
 from tests.support.receipts import frame, put, receipt
 
 MONDAY = {"shopper": "c1", "time": "2026-03-02T10:00", "store": "north"}
@@ -23,6 +24,8 @@ def test_a_transaction_comes_back_as_it_was_given(database):
         "time": "2026-03-02T10:00:00Z",
         "store": "north",
         "cancelled": False,
+        "status": "sale",
+        "updated_at": None,
         "items": [
             {"item": "flour", "quantity": 0.25, "price": 1.2},
             {"item": "mug", "quantity": -1, "price": None},
@@ -43,14 +46,14 @@ def test_ids_stay_text(database, text):
 def test_the_same_id_counts_once_and_the_newer_lines_win(database):
     put(database, receipt("1", "a", "b"), receipt("2", "c"))
     stored = put(database, receipt("1", "b", "a"), receipt("2", "d", "e", "f"), receipt("3", "a"))
-    assert stored == Stored(new=Count(1, 1), unchanged=Count(1, 2), replaced=Count(1, 3))
+    assert stored == Counts(new=Count(1, 1), unchanged=Count(1, 2), replaced=Count(1, 3), lost=Count(1, 1))
     assert items_of(database, "2") == ["d", "e", "f"]
     assert read_totals(database).transactions == 3
 
 
 def test_an_order_that_comes_back_cancelled_is_no_purchase(database):
     put(database, receipt("1", "a", **MONDAY))
-    put(database, receipt("1", "a", cancelled=True, **MONDAY))
+    put(database, receipt("1", "a", status="cancelled", **MONDAY))
     assert read_totals(database)[:2] == (1, 0)
 
 
@@ -61,7 +64,6 @@ def test_an_order_that_comes_back_cancelled_is_no_purchase(database):
         ({"time": None}, "day"),
         ({"store": "south"}, "store"),
         ({"shopper": "c2"}, "shopper"),
-        ({"shopper": None}, "shopper"),
     ],
 )
 def test_a_reused_id_is_refused_whole_unless_replacing(database, change, named):
@@ -88,7 +90,7 @@ def test_a_failure_in_a_later_batch_stores_nothing(database):
         raise BadInput("cut off")
 
     with pytest.raises(BadInput):
-        store_transactions(database, batches(), timezone=ZoneInfo("UTC"))
+        store_transactions(database, Source(batches, ZoneInfo("UTC")))
     assert read_totals(database)[:4] == (0, 0, 0, 0)
     assert put(database, receipt("1", "a")).new.transactions == 1
 

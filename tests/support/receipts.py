@@ -6,13 +6,14 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from app.lines import LINES
+from app.store.comparison import Source
 from app.store.transactions import store_transactions
 
 
-def receipt(transaction_id, *lines, shopper=None, time=None, store=None, cancelled=False):
+def receipt(transaction_id, *lines, shopper=None, time=None, store=None, status=None, updated=None):
     """A line is an item, or a tuple of item, quantity and price."""
-    moment = datetime.fromisoformat(time).replace(tzinfo=UTC) if time else None
-    head = (transaction_id, shopper, moment, store, cancelled)
+    time, updated = (text and datetime.fromisoformat(text).replace(tzinfo=UTC) for text in (time, updated))
+    head = (transaction_id, shopper, time, store, status, updated)
     return [(*head, *((line, 1, None) if isinstance(line, str) else line)) for line in lines]
 
 
@@ -21,4 +22,6 @@ def frame(*receipts):
 
 
 def put(database, *receipts, timezone="UTC", **options):
-    return store_transactions(database, [frame(*receipts)], timezone=ZoneInfo(timezone), **options)
+    """As a post does, or as an import does if `file` is given."""
+    source = Source(lambda: [frame(*receipts)], ZoneInfo(timezone), **options)
+    return store_transactions(database, source).counts

@@ -28,10 +28,7 @@ def visits():
 @pytest.fixture(scope="session")
 def origin(tmp_path_factory, simulated, visits):
     site = Site(tmp_path_factory.mktemp("origin"))
-    status = pl.when("cancelled").then(pl.lit("cancelled")).otherwise(pl.lit("completed"))
-    simulated.lines.with_columns(status=status).drop("cancelled").write_parquet(
-        site.folder / "orders.parquet"
-    )
+    simulated.lines.write_parquet(site.folder / "orders.parquet")
     simulated.catalogue.write_csv(site.folder / "items.csv")
     visits.write_csv(site.folder / "visits.csv")
     site.run("import", "orders.parquet")

@@ -4,8 +4,8 @@ import { el } from "../dom.js";
 import { words } from "../format.js";
 import { check, field, form, select } from "../widgets.js";
 
-const ROLES =
-  "transaction_id shopper_id time store till item name category quantity price line_total status".split(" ");
+const ROLES = `transaction_id shopper_id email time updated_at store till item product_id name category
+  quantity returned_quantity price line_total status`.split(/\s+/);
 
 /** Refusals name the options of `pannier import`, so each control names its own. */
 export function optionsForm(reread) {
@@ -17,7 +17,9 @@ export function optionsForm(reread) {
     const column = told.map(
       ([name, header]) => `${name.slice("column-".length)}=${header.trim() === "-" ? "" : header}`,
     );
-    return reread({ ...Object.fromEntries(entries.filter(([name]) => !name.startsWith("column-"))), column });
+    const rest = Object.fromEntries(entries.filter(([name]) => !name.startsWith("column-")));
+    const status = (rest.status ?? "").split(";").filter((words) => words.trim());
+    return reread({ ...rest, column, status });
   };
   const group = (title, ...fields) => el("fieldset", el("legend", title), el("div.grid", fields));
   return form(
@@ -35,6 +37,7 @@ export function optionsForm(reread) {
       field("Separator", text("separator"), "--separator"),
       field("Encoding", text("encoding"), "--encoding"),
       field("Worksheet", text("sheet"), "--sheet"),
+      field("Meanings", text("status"), "--status, as in Held=unpaid; Lost=cancelled"),
     ),
     group(
       "Columns (--column): a header, several joined by +, or - for none",
@@ -44,7 +47,7 @@ export function optionsForm(reread) {
       "fieldset",
       el("legend", "Exceptions"),
       check("Leave out transactions that have a bad row (--rejects)", "skip_bad_rows"),
-      check("Let a stored id take another day, store or shopper (--replace)", "replace"),
+      check("Let the file overrule stored orders that it contradicts (--replace)", "replace"),
       check("Keep ids such as 17.0 or guest as they stand (--verbatim-ids)", "verbatim_ids"),
       check("Let generated baskets join real transactions (--allow-synthetic)", "allow_synthetic"),
     ),

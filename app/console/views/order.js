@@ -7,7 +7,7 @@ import { badge, table } from "../widgets.js";
 const NAMED = 3;
 
 export function order(
-  { transaction_id, shopper_id, time, store, cancelled, items, lines = items.length },
+  { transaction_id, shopper_id, time, store, status, items, lines = items.length },
   nameOf,
 ) {
   const rest = lines > NAMED ? ` and ${lines - NAMED} more` : "";
@@ -28,7 +28,7 @@ export function order(
       "summary",
       el("strong", moment(time)),
       " ",
-      cancelled && badge("cancelled", "bad"),
+      status !== "sale" && badge(status, "bad"),
       el("small", glimpse),
     ),
     el("p.muted", facts.filter(Boolean).join(", ")),

@@ -8,7 +8,18 @@ import { optionsForm, pointAtCures, suggestColumns } from "./options.js";
 import { order } from "./order.js";
 
 const LARGEST_MIB = 256;
-const FATES = { new: "new", unchanged: "already stored", replaced: "replaced", erased: "left out as erased" };
+const FATES = {
+  new: "new",
+  unchanged: "already stored",
+  replaced: "replaced",
+  outdated: "older than what is stored",
+  erased: "left out as erased",
+};
+
+function fatesOf({ stored }) {
+  const fates = Object.entries(FATES).filter(([fate]) => fate === "new" || stored[fate].transactions);
+  return fates.map(([fate, text]) => `${count(stored[fate].transactions)} ${text}`).join(", ");
+}
 
 export function upload(stored) {
   const input = el("input.unseen", { type: "file", onchange: () => choose(input.files[0]) });
@@ -38,10 +49,7 @@ export function upload(stored) {
   }
 
   function finish(result) {
-    const fates = Object.entries(FATES).filter(
-      ([fate]) => fate === "new" || result.stored[fate].transactions,
-    );
-    const told = fates.map(([fate, text]) => `${count(result.stored[fate].transactions)} ${text}`).join(", ");
+    const told = fatesOf(result);
     fill(prompt, "Choose another file, or drop it here");
     fill(
       work,
@@ -72,12 +80,18 @@ function reading(file, finish) {
     const read = await send({ ...used, dry_run: true }).finally(() => fill(offer));
     const place = el("div.place");
     const store = async () => finish(await send(used));
-    pointAtCures(controls, "");
+    adjust.open ||= Boolean(read.refusal);
+    pointAtCures(controls, read.refusal ?? "");
     suggestColumns(controls, read.columns);
     fill(
       offer,
       place,
-      el("div.row", action(`Import ${counted(read.transactions, "transaction")}`, place, store, "primary")),
+      read.refusal
+        ? failure(new Problem(409, read.refusal))
+        : el(
+            "div.row",
+            action(`Import ${counted(read.transactions, "transaction")}`, place, store, "primary"),
+          ),
     );
     return account(read);
   });
@@ -93,7 +107,10 @@ function account(read) {
     ([why, rows]) => `${counted(rows, "row")} set aside: ${why}.`,
   );
   const span = read.first_time ? [`From ${day(read.first_time)} to ${day(read.last_time)}.`] : [];
-  const returns = `${counted(read.cancelled, "cancelled transaction")}, and ${counted(read.return_lines, "returned line")}.`;
+  const returns = `${counted(read.cancelled, "cancelled transaction")}, ${count(read.unpaid)} unpaid, and ${counted(read.return_lines, "returned line")}.`;
+  const known = read.profile ? [`Read as an export of ${read.profile}.`] : [];
+  const { lines, transactions } = read.stored.lost;
+  const names = new Map(read.sample.flatMap(({ items }) => items.map(({ item, name }) => [item, name])));
   const columns = Object.entries(read.columns).map(([role, header]) => [
     words(role),
     el("td.prose", el("code", header)),
@@ -106,7 +123,12 @@ function account(read) {
       Shoppers: count(read.shoppers),
       Items: count(read.items),
     }),
-    sentences([...span, returns, ...aside, ...read.notes]),
+    sentences([...known, ...span, `Transactions: ${fatesOf(read)}.`, returns, ...aside, ...read.notes]),
+    lines > 0 &&
+      el(
+        "div.notice.warning",
+        `${counted(transactions, "stored order")} would lose ${counted(lines, "purchased line")}.`,
+      ),
     read.rejected > 0 &&
       el(
         "div.notice.warning",
@@ -121,7 +143,7 @@ function account(read) {
         el("h3", "The first orders"),
         el(
           "div.orders",
-          read.sample.map((first) => order(first, (item) => item)),
+          read.sample.map((first) => order(first, (item) => names.get(item) ?? item)),
         ),
       ),
     ),

@@ -1,0 +1,186 @@
+"""Baskets with no order id take the ids of the stored baskets that they repeat."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import UTC
+from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from app.intake.cells import is_one_of
+from app.intake.grouping import basket_id, digest, wall_clock
+from app.intake.orders import Orders
+from app.intake.runs import Alignment
+from app.intake.vocabulary import NO_ITEM
+from app.lines import stored_shoppers
+from app.times import microseconds
+
+Number = TypeVar("Number", int, pl.Expr)
+
+_ID, _TIME, _SHOPPER = pl.col("transaction_id"), pl.col("time"), pl.col("shopper_id")
+_WHO = ("shopper_id", "store")
+_BARE = _TIME.is_null() & _SHOPPER.is_null()
+_CLOCKED = _TIME.dt.truncate("1d") != _TIME
+_CUT_TIMES = [_TIME.dt.truncate(unit) for unit in ("1s", "1m", "1d")]
+"""What is left of a time when a spreadsheet or another report has dropped its end."""
+
+
+def match_baskets(orders: Orders, stored_lines: Iterable[pl.DataFrame], timezone: ZoneInfo) -> Orders:
+    """`stored_lines` has the lines of the stored baskets that had no id, each with its `position`."""
+    stored = _baskets(stored_lines, timezone, pl.col("position").first())
+    if stored.is_empty() or orders.tills is None:
+        return orders
+    stored = stored.sort("position").with_row_index("place")
+    given = _baskets(orders.batches(), timezone).join(
+        orders.tills.cast(pl.String), "transaction_id", "left", maintain_order="left"
+    )
+    if not orders.row_per_basket:
+        orders, given = _without_merged(orders, given, stored)
+    matcher = _Matcher(given.with_row_index("at"), stored, orders.row_per_basket)
+    matcher.match_by_fields()
+    positions = matcher.match_by_order()
+
+    found = stored["transaction_id"].gather(pl.Series(matcher.partners).replace(-1, None))
+    ids = given.select("transaction_id", "content", found=found, position=pl.Series(positions).fill_nan(None))
+    # Another basket of the same moment has this one's usual id.
+    clashing = ids.filter(pl.col("found").is_null() & _ID.is_in(stored["transaction_id"].implode()))
+    spare = {usual: digest(f"{usual} {content}") for usual, content, *_ in clashing.rows()}
+    ids = ids.with_columns(pl.col("found").fill_null(_ID.replace(spare)))
+    ids = ids.select(_ID.cast(pl.Categorical), pl.col("found").cast(pl.Categorical), "position")
+    lines = orders.lines.join(ids, "transaction_id", "left", maintain_order="left")
+    return replace(orders, lines=lines.with_columns(transaction_id="found").drop("found"))
+
+
+def _baskets(batches: Iterable[pl.DataFrame], timezone: ZoneInfo, *more: pl.Expr) -> pl.DataFrame:
+    """A row per basket, with the hashes of its `items` and one of its whole `content`."""
+    item, code = pl.col("item"), pl.col("code").drop_nulls().unique()
+    baskets = pl.concat(
+        lines.with_columns(
+            code=pl.when(~is_one_of(item, NO_ITEM)).then(item.hash() + (pl.col("quantity") < 0))
+        )
+        .group_by("transaction_id", maintain_order=True)
+        .agg(
+            pl.col(_WHO).first(),
+            *more,
+            time=_TIME.min(),
+            items=code.cast(pl.UInt32, wrap_numerical=True),
+            content=code.sum(),
+        )
+        for lines in batches
+    )
+    return baskets.with_columns(stored_shoppers(baskets["shopper_id"]), wall_clock(_TIME, timezone))
+
+
+def _without_merged(orders: Orders, given: pl.DataFrame, stored: pl.DataFrame) -> tuple[Orders, pl.DataFrame]:
+    """Without its seconds a file runs a minute's baskets together. The stored ones then stay as they are."""
+    slot, count = [*_WHO, "time"], len(orders.lines)
+    whole = {"baskets": pl.len(), "items": pl.col("items").explode(empty_as_null=False).unique().sum()}
+    merged = []
+    for cut in _CUT_TIMES[1:]:
+        if given.select((cut == _TIME).all()).item() and not stored.select((cut == _TIME).all()).item():
+            theirs = stored.with_columns(cut).filter(pl.len().over(slot) > 1).group_by(slot).agg(**whole)
+            both = given.group_by(slot).agg(_ID, **whole).join(theirs, [*slot, "items"], nulls_equal=True)
+            fewer = both.filter(pl.col("baskets") < pl.col("baskets_right"))
+            merged += fewer["transaction_id"].explode(empty_as_null=False).to_list()
+    if not merged:
+        return orders, given
+    lines = orders.lines.filter(~_ID.is_in(merged))
+    aside = Counter(orders.set_aside) + Counter({"stored already, as several baskets": count - len(lines)})
+    return replace(orders, lines=lines, set_aside=dict(aside)), given.filter(~_ID.is_in(merged))
+
+
+class _Matcher:
+    def __init__(self, given: pl.DataFrame, stored: pl.DataFrame, row_per_basket: bool) -> None:
+        self._given, self._stored, self._row_per_basket = given, stored, row_per_basket
+        self._who = [name for name in _WHO if given[name].count()]
+        self.partners = np.full(len(given), -1)
+
+    def match_by_fields(self) -> None:
+        """The surest pairs go first: those of equal content, and then those that were edited."""
+        shared = pl.col("items").list.set_intersection("items_stored").list.len()
+        similar = _is_similar(shared, pl.col("items").list.len(), pl.col("items_stored").list.len())
+        # An id that comes from a basket per row stands for its content, and one from lines for its time.
+        self._pair(["transaction_id"] if self._row_per_basket else ["transaction_id", "content"])
+        for mine, theirs in self._times():
+            self._pair([*self._who, "time", "content"], ~_BARE, mine, theirs)
+        for name in self._who:  # the earlier file did not have it
+            for mine, theirs in self._times():
+                unknown = pl.lit(None, pl.String).alias(name)
+                self._pair([*self._who, "time", "content"], _TIME.is_not_null(), [*mine, unknown], theirs)
+        self._pair(["transaction_id"], allowed=_SHOPPER.is_not_null() | similar)
+        one_visit = _SHOPPER.is_not_null() & (_CLOCKED | (not self._row_per_basket))
+        for mine, theirs in self._times():
+            specific = _TIME.is_not_null() & (_SHOPPER.is_not_null() | _CLOCKED)
+            self._pair([*self._who, "time"], specific, mine, theirs, allowed=one_visit | similar)
+
+    def match_by_order(self) -> NDArray[np.float64]:
+        """Pair what only its neighbours can tell, and give each new basket's position."""
+        given, stored = self._given, self._stored
+
+        def same_fields(at: int, place: int) -> bool:
+            mine, theirs = given.row(at, named=True), stored.row(int(place), named=True)
+            return all(mine[name] == theirs[name] for name in (*self._who, "time"))
+
+        def similar(at: int, place: int) -> bool:
+            mine, theirs = set(given["items"][at]), set(stored["items"][int(place)])
+            return same_fields(at, place) and _is_similar(len(mine & theirs), len(mine), len(theirs))
+
+        alignment = Alignment(self.partners, len(stored))
+        bare = given.select(_BARE.all()).item()
+        if bare:
+            token = pl.struct(*_WHO, "time", "content").hash()
+            mine, theirs = (frame.select(token).to_series().to_numpy() for frame in (given, stored))
+            alignment.match_runs(mine, theirs)
+            alignment.extend_runs(mine, theirs, similar)
+        alignment.match_enclosed(same_fields)
+        return alignment.positions(stored["position"].to_numpy()) if bare else np.full(len(given), np.nan)
+
+    def _times(self) -> Iterator[tuple[list[pl.Expr], list[pl.Expr]]]:
+        """Each side's time as it is, and then with one side's cut to what the other may have."""
+        yield [], []
+        for cut in _CUT_TIMES:
+            yield [], [cut]
+            yield [cut], []
+
+    def _pair(
+        self,
+        keys: list[str],
+        wanted: pl.Expr | bool = True,
+        mine: Iterable[pl.Expr] = (),
+        theirs: Iterable[pl.Expr] = (),
+        allowed: pl.Expr | bool = True,
+    ) -> None:
+        """Pair the `wanted` baskets that are still free and agree in `keys`: first with first, and so on."""
+        taken = np.zeros(len(self._stored), bool)
+        taken[self.partners[self.partners >= 0]] = True
+        if taken.all() or (self.partners >= 0).all():
+            return
+        turn = pl.int_range(pl.len()).over(keys).alias("turn")
+        given = self._given.filter(self.partners < 0, wanted).with_columns(*mine).with_columns(turn)
+        stored = self._stored.filter(~taken).with_columns(*theirs, stored_id=_ID, stored_time=_TIME)
+        pairs = given.join(stored.with_columns(turn), [*keys, "turn"], nulls_equal=True, suffix="_stored")
+        pairs = pairs.filter(allowed)
+        if "transaction_id" not in keys and not self._row_per_basket and pairs["till"].count():
+            pairs = pairs.filter(
+                pl.Series(map(_is_of_one_till, pairs.iter_rows(named=True)), dtype=pl.Boolean)
+            )
+        self.partners[pairs["at"].to_numpy()] = pairs["place"].to_numpy()
+
+
+def _is_similar(shared: Number, mine: Number, theirs: Number) -> Any:
+    """One basket holds the other, or they share over half of each."""
+    return (shared == mine) | (shared == theirs) | ((2 * shared > mine) & (2 * shared > theirs))
+
+
+def _is_of_one_till(pair: dict[str, Any]) -> bool:
+    """A till is not stored, but it went into the stored basket's id."""
+    if pair["shopper_id"] is not None or pair["till"] is None:
+        return True
+    exact = microseconds(pair["stored_time"].replace(tzinfo=UTC))
+    times = (exact, exact - exact % 60_000_000)
+    ids = (basket_id(None, time, pair["store"], till) for time in times for till in (pair["till"], None))
+    return pair["stored_id"] in ids

@@ -1,0 +1,72 @@
+"""The log of imports, with what it takes to undo each."""
+
+import secrets
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select
+
+from app.store import counters
+from app.store.database import Database, store_time
+from app.store.entries import Changes, encode_changes
+from app.store.schema import imports, undo_transactions
+from app.times import iso
+
+KEPT = 20
+KEPT_FOR = timedelta(days=30)
+
+_SHOWN = imports.c["import_id", "kind", "file", "created_us", "counts"]
+_i = imports.c
+
+
+def new_write_id() -> int:
+    return secrets.randbits(62)
+
+
+def record_import(
+    connection: Connection,
+    write_id: int,
+    kind: Literal["orders", "items"],
+    file: str,
+    counts: Mapping[str, int],
+    written: int,
+    entries: Mapping[str, Changes],
+) -> int:
+    """Returns the import's number. Imports that can no longer be undone are forgotten."""
+    counters.advance(connection, "imports")
+    import_id = counters.current(connection, "imports")
+    connection.execute(
+        insert(imports).values(
+            import_id=import_id,
+            write_id=write_id,
+            kind=kind,
+            file=file.encode(errors="replace").decode().replace("\0", ""),  # a path need not be text
+            created_us=store_time(connection),
+            undone=False,
+            counts=dict(counts),
+            written=written,
+            entries=encode_changes(entries),
+        )
+    )
+    newest = select(_i.import_id).where(undoable(connection)).order_by(_i.import_id.desc()).limit(KEPT)
+    expired = _i.import_id < min(connection.scalars(newest))
+    if forgotten := connection.scalars(delete(imports).where(expired).returning(_i.write_id)).all():
+        connection.execute(delete(undo_transactions).where(undo_transactions.c.write_id.in_(forgotten)))
+    return import_id
+
+
+def undoable(connection: Connection) -> ColumnElement[bool]:
+    return ~_i.undone & (_i.created_us > store_time(connection) - KEPT_FOR // timedelta(microseconds=1))
+
+
+def read_imports(database: Database) -> list[dict[str, Any]]:
+    """Those that can still be undone, newest first."""
+    with database.read() as connection:
+        query = select(*_SHOWN).where(undoable(connection)).order_by(_i.import_id.desc())
+        return list(map(import_document, connection.execute(query)))
+
+
+def import_document(row: Row[*tuple[Any, ...]]) -> dict[str, Any]:
+    created = iso(row.created_us - row.created_us % 10**6)
+    return {"id": row.import_id, "kind": row.kind, "file": row.file, "created": created, "counts": row.counts}

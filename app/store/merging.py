@@ -1,0 +1,160 @@
+"""The one rule for a transaction that comes again, in a file or a request.
+
+A pair is a source's receipt beside the stored one of the same id, whose columns begin with `stored_`.
+"""
+
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from app.lines import STATUS
+from app.store.receipts import as_time, net, numbered_lines, repack
+from app.store.returns import carry_returns
+from app.times import UNDATED
+
+COMPARED = ("shopper_id", "time_us", "store", "cancelled", "status", "updated_us", "lines", "returns")
+_VERDICT = ("fate", "changed", "conflict", "lost_lines")
+
+
+def merge(
+    source: pl.DataFrame, stored: pl.DataFrame, timezone: ZoneInfo, *, replace: bool, from_file: bool
+) -> pl.DataFrame:
+    """The source's receipts as they are to be stored, with these columns added.
+
+    `fate`: new, unchanged, replaced or outdated. `changed`: whether the row must be written, as an unchanged
+    one must be for a newer `updated_us`. `conflict`: how it seems to be another order under the same id.
+    `lost_lines`: the purchased lines that the stored order loses. `written_by`: that of the stored row.
+    """
+    stored = stored.select(
+        "transaction_id",
+        "written_by",
+        pl.col(COMPARED).name.prefix("stored_"),
+    ).cast({"stored_status": STATUS})
+    pairs = source.join(stored, "transaction_id", "left", maintain_order="left")
+    new = pl.col("stored_lines").is_null()
+    pairs = pairs.with_columns(
+        fate=pl.when(new).then(pl.lit("new")).otherwise(pl.lit("unchanged")),
+        changed=new,
+        conflict=pl.lit(None, pl.String),
+        lost_lines=pl.lit(0, pl.UInt32),
+        disputed=~new & pl.any_horizontal(map(_differs, COMPARED)),
+    )
+    columns = [*source.columns, "written_by", *_VERDICT]
+    disputed, settled = pairs.filter("disputed"), pairs.filter(~pl.col("disputed")).select(columns)
+    if disputed.is_empty():
+        return settled
+    disputed = _compare_lines(carry_returns(disputed, replace), lenient=from_file and not replace)
+    return pl.concat([settled, _decide(disputed, timezone, replace).select(columns)]).sort("arrival")
+
+
+def _decide(pairs: pl.DataFrame, timezone: ZoneInfo, replace: bool) -> pl.DataFrame:
+    updated, stored_updated = pl.col("updated_us"), pl.col("stored_updated_us")
+    newer, older = (
+        (a > b).fill_null(False) for a, b in ((updated, stored_updated), (stored_updated, updated))
+    )
+    unknown_age = updated.is_null() & stored_updated.is_not_null()
+    moves_back = (pl.col("status") < pl.col("stored_status")).fill_null(False)
+    insists = replace | (pl.col("reinstate") & ~unknown_age)
+    outdated = older | (moves_back & ~newer & ~insists)
+    keeps_lines = outdated | (unknown_age & (not replace))
+
+    def choose(name: str, keep: pl.Expr) -> pl.Expr:
+        return pl.when(keep).then(f"stored_{name}").otherwise(name).alias(name)
+
+    def known(name: str) -> pl.Expr:
+        """Silence on either side yields to the value that exists."""
+        return pl.coalesce(choose(name, outdated), name, f"stored_{name}")
+
+    same_lines, status = pl.col("same_lines"), known("status")
+    decided = pairs.with_columns(
+        known("shopper_id"),
+        known("store"),
+        status,
+        (status != "sale").fill_null(pl.col("stored_cancelled")).alias("cancelled"),
+        choose("updated_us", outdated | updated.is_null()),
+        choose("time_us", keeps_lines | (_is_rounded(timezone) & ~newer) | (pl.col("time_us") == UNDATED)),
+        choose("lines", keeps_lines | (same_lines & ~newer)),
+        choose("returns", keeps_lines),
+        conflict=_conflict(timezone),
+        outdated=outdated,
+        takes_lines=~keeps_lines & ~same_lines,
+        packed_lines="lines",
+        packed_cancelled="cancelled",
+    )
+    lines_taken, is_sale = pl.col("takes_lines"), ~pl.col("cancelled") & ~pl.col("stored_cancelled")
+    replaced = lines_taken | pl.any_horizontal(map(_differs, ("shopper_id", "store", "time_us", "cancelled")))
+    replaced |= (pl.col("status") != pl.col("stored_status")).fill_null(False)
+    decided = decided.with_columns(
+        fate=pl.when("outdated")
+        .then(pl.lit("outdated"))
+        .when(replaced)
+        .then(pl.lit("replaced"))
+        .when(~same_lines)
+        .then(pl.lit("outdated"))
+        .otherwise(pl.lit("unchanged")),
+        changed=pl.any_horizontal(map(_differs, COMPARED)),
+        lost_lines=pl.col("missing_lines") * (lines_taken & is_sale),
+    )
+    as_packed = (pl.col("lines") == pl.col("packed_lines")) & (
+        pl.col("cancelled") == pl.col("packed_cancelled")
+    )
+    sound = as_packed | ~pl.col("changed")
+    return pl.concat([decided.filter(sound), repack(decided.filter(~sound))])
+
+
+def _differs(name: str) -> pl.Expr:
+    return pl.col(name).ne_missing(pl.col(f"stored_{name}"))
+
+
+def _local(name: str, timezone: ZoneInfo) -> pl.Expr:
+    return as_time(name).dt.convert_time_zone(timezone.key).dt.replace_time_zone(None)
+
+
+def _is_rounded(timezone: ZoneInfo) -> pl.Expr:
+    """Whether the source has the stored time less its seconds or its clock, as a spreadsheet saves it."""
+    given, stored = _local("time_us", timezone), _local("stored_time_us", timezone)
+    return pl.any_horizontal(given == stored.dt.truncate(unit) for unit in ("1s", "1m", "1d")).fill_null(
+        False
+    )
+
+
+def _conflict(timezone: ZoneInfo) -> pl.Expr:
+    given, stored = (_local(name, timezone).dt.date() for name in ("time_us", "stored_time_us"))
+    days = (day.cast(pl.String).fill_null("no time") for day in (stored, given))
+    return (
+        pl.when(given.ne_missing(stored))
+        .then(pl.format("day ({}, now {})", *days))
+        .when(pl.col("store") != pl.col("stored_store"))
+        .then(pl.lit("store"))
+        .when(pl.col("shopper_id") != pl.col("stored_shopper_id"))
+        .then(pl.lit("shopper"))
+    )
+
+
+def _compare_lines(pairs: pl.DataFrame, lenient: bool) -> pl.DataFrame:
+    """Add `same_lines`, which holds if both sides come to the same, and the source's `missing_lines`.
+
+    If `lenient`, a source may lack the stored returns and discounts, as Pannier's own export does.
+    """
+    equal = pairs.filter(~_differs("lines")).with_columns(same_lines=True, missing_lines=pl.lit(0, pl.UInt32))
+    unequal = pairs.filter(_differs("lines"))
+    if unequal.is_empty():
+        return equal
+    given, stored = (
+        net(numbered_lines(unequal.select(lines=name, cancelled=False)), "entry")
+        for name in ("lines", "stored_lines")
+    )
+    both = given.join(stored, ["entry", "item", "discount"], "full", coalesce=True, suffix="_stored")
+    absent, purchased = pl.col("quantity").is_null(), pl.col("purchased_stored").fill_null(False)
+    alike = pl.all_horizontal(
+        pl.col(name).eq_missing(pl.col(f"{name}_stored")) for name in ("quantity", "price")
+    )
+    found = (
+        both.with_columns(
+            same_lines=alike | (absent & ~purchased & lenient), missing_lines=absent & purchased
+        )
+        .group_by("entry")
+        .agg(pl.col("same_lines").all(), pl.col("missing_lines").sum())
+        .sort("entry")
+    )
+    return pl.concat([equal, unequal.hstack(found.drop("entry"))])

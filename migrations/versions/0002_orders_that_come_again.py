@@ -1,0 +1,82 @@
+"""Add what merging orders and undoing imports need, and put e-mail addresses in lower case."""
+
+import re
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+Id = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+
+def upgrade() -> None:
+    for column in _added_to_transactions():
+        op.add_column("transactions", column)
+    op.add_column("items", sa.Column("listed", sa.Boolean))
+    op.execute(
+        "UPDATE items SET listed = TRUE "
+        "WHERE price IS NOT NULL OR available IS NOT NULL OR recommendable IS NOT NULL"
+    )
+    op.execute("INSERT INTO counters (name, value) VALUES ('imports', 0), ('erasures', 0)")
+    op.create_table(
+        "imports",
+        sa.Column("import_id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("write_id", sa.BigInteger, nullable=False),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("file", sa.Text, nullable=False),
+        sa.Column("created_us", sa.BigInteger, nullable=False),
+        sa.Column("undone", sa.Boolean, nullable=False),
+        sa.Column("counts", sa.JSON, nullable=False),
+        sa.Column("written", sa.BigInteger, nullable=False),
+        sa.Column("entries", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "undo_transactions",
+        sa.Column("transaction_id", Id, primary_key=True),
+        sa.Column("write_id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("shopper_id", Id),
+        sa.Column("time_us", sa.BigInteger, nullable=False),
+        sa.Column("store", Id),
+        sa.Column("cancelled", sa.Boolean, nullable=False),
+        sa.Column("lines", sa.Text, nullable=False),
+        sa.Column("purchase", sa.Text, nullable=False),
+        sa.Column("spend", sa.Double, nullable=False),
+        sa.Column("returned", sa.Double, nullable=False),
+        sa.Column("units", sa.Double, nullable=False),
+        *(column for column in _added_to_transactions() if column.name not in ("position", "created_by")),
+    )
+    op.create_table(
+        "statuses",
+        sa.Column("words", Id, primary_key=True),
+        sa.Column("meaning", sa.Text, nullable=False),
+    )
+    _lower_addresses()
+
+
+def _added_to_transactions() -> list[sa.Column[object]]:
+    kinds: dict[str, type] = {
+        "status": sa.Text,
+        "updated_us": sa.BigInteger,
+        "returns": sa.Text,
+        "position": sa.Double,
+        "created_by": sa.BigInteger,
+        "written_by": sa.BigInteger,
+    }
+    return [sa.Column(name, kind) for name, kind in kinds.items()]
+
+
+def _lower_addresses() -> None:
+    """In Python, since SQL's lower() leaves letters past ASCII alone."""
+    connection = op.get_bind()
+    stored = connection.scalars(sa.text("SELECT DISTINCT shopper_id FROM transactions"))
+    changes = [
+        {"old": shopper, "new": shopper.lower()}
+        for shopper in stored
+        if shopper and shopper != shopper.lower() and re.fullmatch(r"[^@\s]+@[^@\s]+\.[^@\s]+", shopper)
+    ]
+    if changes:
+        connection.execute(
+            sa.text("UPDATE transactions SET shopper_id = :new WHERE shopper_id = :old"), changes
+        )
