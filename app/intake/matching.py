@@ -1,7 +1,7 @@
-"""Baskets with no order id take the ids of the stored baskets that they repeat."""
+"""Where a file or the store has baskets with no order id, finds the stored ones that the file repeats."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC
 from typing import Any, TypeVar
@@ -29,20 +29,39 @@ _CUT_TIMES = [_TIME.dt.truncate(unit) for unit in ("1s", "1m", "1d")]
 """What is left of a time when a spreadsheet or another report has dropped its end."""
 
 
-def match_baskets(orders: Orders, stored_lines: Iterable[pl.DataFrame], timezone: ZoneInfo) -> Orders:
-    """`stored_lines` has the lines of the stored baskets that had no id, each with its `position`."""
-    stored = _baskets(stored_lines, timezone, pl.col("position").first())
-    if stored.is_empty() or orders.tills is None:
+def match_baskets(
+    orders: Orders,
+    stored_lines: Iterable[pl.DataFrame],
+    find_stored: Callable[[Iterable[str]], Iterable[str]],
+    timezone: ZoneInfo,
+) -> Orders:
+    """Give such baskets the ids under which they are stored.
+
+    `stored_lines` has the lines of the candidates, with their `position` and whether their id was `derived`.
+    `find_stored` tells which of some ids are stored.
+    """
+    stored = _baskets(stored_lines, timezone, pl.col("position", "derived").first())
+    if stored.is_empty():
         return orders
     stored = stored.sort("position").with_row_index("place")
-    given = _baskets(orders.batches(), timezone).join(
-        orders.tills.cast(pl.String), "transaction_id", "left", maintain_order="left"
-    )
-    if not orders.row_per_basket:
-        orders, given = _without_merged(orders, given, stored)
+    given = _baskets(orders.batches(), timezone)
+    if orders.tills is None:
+        known = list(find_stored(given["transaction_id"]))
+        given = given.filter(~_ID.is_in(known)).with_columns(till=None, derived=False)
+        stored = stored.filter(~_ID.is_in(known)).with_columns(place=pl.row_index())
+    else:
+        given = given.join(orders.tills.cast(pl.String), "transaction_id", "left", maintain_order="left")
+        given = given.with_columns(derived=True)
+    orders, given = _without_regrouped(orders, given, stored)
     matcher = _Matcher(given.with_row_index("at"), stored, orders.row_per_basket)
-    matcher.match_by_fields()
-    positions = matcher.match_by_order()
+    matcher.match_equal()
+    positions = np.full(len(given), np.nan)
+    if orders.tills is not None:
+        matcher.match_edited()
+        positions = matcher.match_by_order()
+    elif count := np.count_nonzero(matcher.partners >= 0):
+        note = f"Orders that a file with no order ids has stored keep the ids that they got then: {count:,}."
+        orders = replace(orders, notes=[*orders.notes, note])
 
     found = stored["transaction_id"].gather(pl.Series(matcher.partners).replace(-1, None))
     ids = given.select("transaction_id", "content", found=found, position=pl.Series(positions).fill_nan(None))
@@ -52,7 +71,7 @@ def match_baskets(orders: Orders, stored_lines: Iterable[pl.DataFrame], timezone
     ids = ids.with_columns(pl.col("found").fill_null(_ID.replace(spare)))
     ids = ids.select(_ID.cast(pl.Categorical), pl.col("found").cast(pl.Categorical), "position")
     lines = orders.lines.join(ids, "transaction_id", "left", maintain_order="left")
-    return replace(orders, lines=lines.with_columns(transaction_id="found").drop("found"))
+    return replace(orders, lines=lines.with_columns(transaction_id=pl.coalesce("found", _ID)).drop("found"))
 
 
 def _baskets(batches: Iterable[pl.DataFrame], timezone: ZoneInfo, *more: pl.Expr) -> pl.DataFrame:
@@ -69,28 +88,40 @@ def _baskets(batches: Iterable[pl.DataFrame], timezone: ZoneInfo, *more: pl.Expr
             time=_TIME.min(),
             items=code.cast(pl.UInt32, wrap_numerical=True),
             content=code.sum(),
+            units=pl.col("quantity").sum(),
         )
         for lines in batches
     )
     return baskets.with_columns(stored_shoppers(baskets["shopper_id"]), wall_clock(_TIME, timezone))
 
 
-def _without_merged(orders: Orders, given: pl.DataFrame, stored: pl.DataFrame) -> tuple[Orders, pl.DataFrame]:
-    """Without its seconds a file runs a minute's baskets together. The stored ones then stay as they are."""
-    slot, count = [*_WHO, "time"], len(orders.lines)
-    whole = {"baskets": pl.len(), "items": pl.col("items").explode(empty_as_null=False).unique().sum()}
-    merged = []
-    for cut in _CUT_TIMES[1:]:
-        if given.select((cut == _TIME).all()).item() and not stored.select((cut == _TIME).all()).item():
-            theirs = stored.with_columns(cut).filter(pl.len().over(slot) > 1).group_by(slot).agg(**whole)
-            both = given.group_by(slot).agg(_ID, **whole).join(theirs, [*slot, "items"], nulls_equal=True)
-            fewer = both.filter(pl.col("baskets") < pl.col("baskets_right"))
-            merged += fewer["transaction_id"].explode(empty_as_null=False).to_list()
-    if not merged:
+def _without_regrouped(
+    orders: Orders, given: pl.DataFrame, stored: pl.DataFrame
+) -> tuple[Orders, pl.DataFrame]:
+    """Set aside what is stored already, but divided otherwise into baskets.
+
+    Lines with no order id run together if they share a shopper and a time, the more so without its seconds.
+    """
+    slot, count, regrouped = [*_WHO, "time"], len(orders.lines), []
+    if orders.row_per_basket and orders.tills is not None:
         return orders, given
-    lines = orders.lines.filter(~_ID.is_in(merged))
-    aside = Counter(orders.set_aside) + Counter({"stored already, as several baskets": count - len(lines)})
-    return replace(orders, lines=lines, set_aside=dict(aside)), given.filter(~_ID.is_in(merged))
+    items = pl.col("items").explode(empty_as_null=False).unique().sum()
+    whole = {"baskets": pl.len(), "items": items, "units": pl.col("units").sum().round(6)}
+    # The side whose lines ran together has the fewer baskets.
+    many, few = (given, stored) if orders.tills is None else (stored, given)
+    for cut in (_TIME, *_CUT_TIMES[1:]):
+        several = many.filter(_TIME.is_not_null()).with_columns(cut).filter(pl.len().over(slot) > 1)
+        fewer = few.join(several.select(slot), slot, "semi", nulls_equal=True)
+        sides = (side.group_by(slot).agg(_ID, **whole) for side in (several, fewer))
+        both = next(sides).join(next(sides), [*slot, "items", "units"], nulls_equal=True, suffix="_few")
+        ids = both.filter(pl.col("baskets") > pl.col("baskets_few"))
+        ids = ids.select("transaction_id" if orders.tills is None else "transaction_id_few")
+        regrouped += ids.to_series().explode(empty_as_null=False).to_list()
+    if not regrouped:
+        return orders, given
+    lines = orders.lines.filter(~_ID.is_in(regrouped))
+    aside = Counter(orders.set_aside) + Counter({"stored already, in other baskets": count - len(lines)})
+    return replace(orders, lines=lines, set_aside=dict(aside)), given.filter(~_ID.is_in(regrouped))
 
 
 class _Matcher:
@@ -99,23 +130,31 @@ class _Matcher:
         self._who = [name for name in _WHO if given[name].count()]
         self.partners = np.full(len(given), -1)
 
-    def match_by_fields(self) -> None:
-        """The surest pairs go first: those of equal content, and then those that were edited."""
-        shared = pl.col("items").list.set_intersection("items_stored").list.len()
-        similar = _is_similar(shared, pl.col("items").list.len(), pl.col("items_stored").list.len())
+    def match_equal(self) -> None:
+        """Pair the baskets that hold the same items, and agree in whichever other fields both have."""
         # An id that comes from a basket per row stands for its content, and one from lines for its time.
         self._pair(["transaction_id"] if self._row_per_basket else ["transaction_id", "content"])
+        keys, no_ids = [*self._who, "time", "content"], pl.col("derived") & pl.col("derived_stored")
+        # An order with an id of its own may be from another till or channel, so it takes a closer likeness.
+        same_second = (pl.col("given_time") == pl.col("stored_time")) & (_TIME.dt.second() > 0)
         for mine, theirs in self._times():
-            self._pair([*self._who, "time", "content"], ~_BARE, mine, theirs)
+            allowed = no_ids | (_SHOPPER.is_not_null() & _TIME.is_not_null()) | same_second
+            self._pair(keys, ~_BARE, mine, theirs, allowed)
         for name in self._who:  # the earlier file did not have it
             for mine, theirs in self._times():
                 unknown = pl.lit(None, pl.String).alias(name)
-                self._pair([*self._who, "time", "content"], _TIME.is_not_null(), [*mine, unknown], theirs)
+                self._pair(keys, _TIME.is_not_null(), [*mine, unknown], theirs, no_ids | same_second)
+
+    def match_edited(self) -> None:
+        """Pair the baskets whose shopper and time leave no doubt, though their items differ."""
+        shared = pl.col("items").list.set_intersection("items_stored").list.len()
+        similar = _is_similar(shared, pl.col("items").list.len(), pl.col("items_stored").list.len())
         self._pair(["transaction_id"], allowed=_SHOPPER.is_not_null() | similar)
+        specific = _TIME.is_not_null() & (_SHOPPER.is_not_null() | _CLOCKED)
         one_visit = _SHOPPER.is_not_null() & (_CLOCKED | (not self._row_per_basket))
         for mine, theirs in self._times():
-            specific = _TIME.is_not_null() & (_SHOPPER.is_not_null() | _CLOCKED)
-            self._pair([*self._who, "time"], specific, mine, theirs, allowed=one_visit | similar)
+            allowed = (one_visit | similar) & pl.col("derived_stored")
+            self._pair([*self._who, "time"], specific, mine, theirs, allowed)
 
     def match_by_order(self) -> NDArray[np.float64]:
         """Pair what only its neighbours can tell, and give each new basket's position."""
@@ -123,7 +162,7 @@ class _Matcher:
 
         def same_fields(at: int, place: int) -> bool:
             mine, theirs = given.row(at, named=True), stored.row(int(place), named=True)
-            return all(mine[name] == theirs[name] for name in (*self._who, "time"))
+            return all(mine[name] == theirs[name] for name in (*self._who, "time", "derived"))
 
         def similar(at: int, place: int) -> bool:
             mine, theirs = set(given["items"][at]), set(stored["items"][int(place)])
@@ -160,9 +199,11 @@ class _Matcher:
         if taken.all() or (self.partners >= 0).all():
             return
         turn = pl.int_range(pl.len()).over(keys).alias("turn")
-        given = self._given.filter(self.partners < 0, wanted).with_columns(*mine).with_columns(turn)
+        given = self._given.filter(self.partners < 0, wanted).with_columns(*mine, given_time=_TIME)
         stored = self._stored.filter(~taken).with_columns(*theirs, stored_id=_ID, stored_time=_TIME)
-        pairs = given.join(stored.with_columns(turn), [*keys, "turn"], nulls_equal=True, suffix="_stored")
+        pairs = given.with_columns(turn).join(
+            stored.with_columns(turn), [*keys, "turn"], nulls_equal=True, suffix="_stored"
+        )
         pairs = pairs.filter(allowed)
         if "transaction_id" not in keys and not self._row_per_basket and pairs["till"].count():
             pairs = pairs.filter(
@@ -178,7 +219,7 @@ def _is_similar(shared: Number, mine: Number, theirs: Number) -> Any:
 
 def _is_of_one_till(pair: dict[str, Any]) -> bool:
     """A till is not stored, but it went into the stored basket's id."""
-    if pair["shopper_id"] is not None or pair["till"] is None:
+    if pair["shopper_id"] is not None or pair["till"] is None or not pair["derived_stored"]:
         return True
     exact = microseconds(pair["stored_time"].replace(tzinfo=UTC))
     times = (exact, exact - exact % 60_000_000)

@@ -18,7 +18,8 @@ from app.progress import Progress, silent
 from app.store import items as catalogue
 from app.store.comparison import Source
 from app.store.database import Database
-from app.store.derived import read_derived_lines
+from app.store.nearby import read_nearby_lines
+from app.store.reading import stored_times
 from app.store.transactions import preview_transactions, read_statuses, store_transactions
 
 _SAMPLE_ITEMS = 5
@@ -52,10 +53,10 @@ def import_orders(
     stored_names = catalogue.read_names(database, orders.identities.texts())
     renames = renamed_items(orders.identities, orders.names(), stored_names)
     orders = orders.with_items(named_items(orders.identities.by_name, stored_names))
-    if orders.tills is not None:
-        progress("Matching baskets", 0, 0)
-        stored = read_derived_lines(database, orders.lines["time"].dt.epoch("us"), task.pending or [])
-        orders = match_baskets(orders, stored, task.timezone)
+    progress("Comparing with the store", 0, 0)
+    times_us, has_ids = orders.lines["time"].dt.epoch("us"), orders.tills is None
+    nearby = read_nearby_lines(database, times_us, has_ids, task.pending or [])
+    orders = match_baskets(orders, nearby, partial(stored_times, database), task.timezone)
     source = Source(
         partial(orders.batches, progress),
         task.timezone,

@@ -137,3 +137,26 @@ def test_a_dry_run_of_several_files_counts_as_their_import_does(importer):
     )
     assert preview == done
     assert [report["new"]["transactions"] for report in done] == [250, 150, 1, 0]
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["ids first", "ids later"])
+def test_orders_count_once_if_only_one_file_has_their_ids(importer, step):
+    content = "order,customer,date,item\n1,a,2026-03-02,tea\n2,a,2026-03-02,jam\n3,b,2026-03-03,tea\n"
+    first, second = [[], ["--column", "transaction_id="]][::step]
+    importer.report(content, *first)
+    report = importer.report(content + "4,b,2026-03-04,tea\n", *second)
+    assert report["set_aside"] == {"stored already, in other baskets": 2}
+    assert (report["new"]["lines"], report["unchanged"]["lines"], len(importer.exported())) == (1, 1, 4)
+
+
+def test_a_tills_basket_is_not_taken_for_a_web_order_of_the_same_minute(importer):
+    importer.report(
+        "order,date,item\n1,2026-03-02 10:00,tea\n2,2026-03-02 10:05,tea\n2,2026-03-02 10:05,jam\n"
+    )
+    assert importer.fates("date,item\n2026-03-02 10:00,tea\n2026-03-02 10:05,tea\n") == {"new": 2}
+
+
+def test_an_export_of_derived_ids_imports_back(importer):
+    importer.report(timed(enumerate(BASKETS[:30]), shoppers=True, per_row=True))
+    importer.shop.run("export", "out.csv")
+    assert importer.fates((importer.shop.folder / "out.csv").read_text()) == {"unchanged": 30}
