@@ -5,6 +5,7 @@ import re
 import polars as pl
 
 from app.intake.cells import by_value, is_one_of
+from app.intake.numbers import plain_numbers
 from app.intake.profiles import Condition, find
 from app.intake.sheet import Sheet
 from app.intake.vocabulary import NO, NONE_LEFT, YES
@@ -22,6 +23,7 @@ def holds(sheet: Sheet, condition: Condition) -> pl.Series | None:
         return None
 
     def read(texts: pl.DataFrame) -> pl.DataFrame:
+        texts = pl.DataFrame([plain_numbers(column) for column in texts])
         met = pl.all_horizontal(
             is_one_of(
                 pl.col(str(place)).fill_null(""), re.sub(r"@\w+", lambda name: _PATTERNS[name[0]], pattern)

@@ -97,7 +97,7 @@ def basket_id(shopper: str | None, wall_us: int | str | None, store: str | None,
 
 def gather(sheet: Sheet, roles: Roles, timezone: ZoneInfo, is_return: pl.Expr) -> None:
     """Give each row its transaction's fields and first row (`entry`), and refuse ids that were reused."""
-    sheet.refuse(_ID.is_null(), pl.lit("no transaction id"))
+    sheet.refuse(_ID.is_null(), pl.lit("no transaction id; see --column transaction_id=HEADER"))
     sheet.rows = sheet.rows.with_columns(
         entry=pl.when(_ID.is_null()).then("row").otherwise(pl.col("row").min().over(_ID))
     )
@@ -125,6 +125,28 @@ def gather(sheet: Sheet, roles: Roles, timezone: ZoneInfo, is_return: pl.Expr) -
             )
             sheet.refuse(differs, why + pl.lit(f". If ids are reused, add {cure}"))
         sheet.rows = sheet.rows.with_columns(pl.when(keeps_own).then(field).otherwise(shared)).drop("shared")
+
+
+def drop_old_versions(sheet: Sheet, roles: Roles, is_return: pl.Expr) -> None:
+    """In exports that were pasted together, an order's newest version wins.
+
+    Under one header, an item that comes again with a later `updated_at` may be a version or a further line.
+    """
+    if "updated_at" not in roles:
+        return
+    updated = pl.col("updated_at")
+    if sheet.rows["part"].n_unique() > 1:
+        sheet.set_aside(updated.max().over("entry", "part") < updated.max().over("entry"), "older version")
+    if (
+        sheet.profile.name is None
+        and sheet.rows.select((updated != updated.first().over("entry")).any()).item()
+    ):
+        sold = pl.when(~is_return).then(updated)
+        why = (
+            "transaction '{}' has item '{}' in two versions. Keep only the newest, "
+            "or add --column updated_at= if they are separate lines"
+        )
+        sheet.refuse(sold > sold.min().over("entry", "item"), pl.format(why, _ID, "item"))
 
 
 def drop_overlap(sheet: Sheet) -> None:

@@ -23,11 +23,21 @@ class Identities(NamedTuple):
 
     by_name: list[str]
     """The items that have nothing but their name."""
-    aliases: dict[str, str]
-    """From a name or product id to the one item that it stands for."""
+    names: dict[str, str]
+    product_ids: dict[str, str]
+    """From each name or product id to the one item that it stands for. That may be the product id itself."""
 
     def texts(self) -> list[str]:
-        return [*self.by_name, *self.aliases]
+        return [*self.by_name, *self.names, *self.product_ids]
+
+
+class Reconciled(NamedTuple):
+    in_file: dict[str, str]
+    """The ids that the file's items take from the store."""
+    in_store: dict[str, str]
+    """The ids that stored items take from the file."""
+    aliases: dict[str, str]
+    """What to remember for later files."""
 
 
 def read_item_ids(sheet: Sheet, roles: Roles) -> None:
@@ -42,7 +52,7 @@ def read_item_ids(sheet: Sheet, roles: Roles) -> None:
         # Where two systems both count from 1, one item's product id may be another's own id.
         taken = product.is_in(item.drop_nulls().unique().implode())
         sheet.rows = sheet.rows.with_columns(
-            product_id=pl.when(sound & ~taken).then(product),
+            product_id=pl.when(sound & ~taken & (product != "0")).then(product),  # 0 is a deleted product's
             fault=pl.when(item.is_null()).then("fault").otherwise(faults),
         )
 
@@ -63,27 +73,33 @@ def has_only_names(sheet: Sheet, roles: Roles) -> bool:
 def settle_items(sheet: Sheet, roles: Roles) -> Identities:
     """Leave each row's item in `item`. One with no id takes that of a row with its product id or name."""
     read_item_ids(sheet, roles)
-    aliases: dict[str, str] = {}
     by_name = sheet.rows["item"].drop_nulls().unique().to_list() if has_only_names(sheet, roles) else []
-    for role in (role for role in ("product_id", "name") if role in roles):
-        pairs = sheet.rows.lazy().select(role, "item").drop_nulls().unique().collect(engine="streaming")
-        pairs = pairs.with_columns(alias=name_as_id(pl.col(role))).filter(pl.col(role).is_unique())
-        pairs = pairs.filter(~pl.col("alias").is_in(sheet.rows["item"].drop_nulls().unique().implode()))
-        aliases |= dict(pairs.select("alias", "item").rows())
-        lacking = sheet.rows["item"].is_null() & sheet.rows[role].is_not_null()
-        if not lacking.any():
-            continue
-        own = sheet.rows.select(role).filter(lacking).unique().with_columns(alias=name_as_id(pl.col(role)))
-        found = own.join(pairs.select(role, "item"), role, "left")
-        if role == "name":
-            by_name += found.filter(pl.col("item").is_null())["alias"].to_list()
-        found = found.select(role, known=pl.coalesce("item", "alias"))
+    product_ids, own_ids = _fill_by(sheet, roles, "product_id")
+    names, own_names = _fill_by(sheet, roles, "name")
+    sheet.rows = sheet.rows.drop("product_id")
+    return Identities(by_name + own_names, names, product_ids | {own: own for own in own_ids})
+
+
+def _fill_by(sheet: Sheet, roles: Roles, role: str) -> tuple[dict[str, str], list[str]]:
+    """Returns this role's values that stand for one item each, and those that now are items themselves."""
+    if role not in roles:
+        return {}, []
+    variants = map(str, find(sheet.headers, *sheet.profile.variant))
+    kinds = sheet.rows.lazy().select(role, "item", *variants).unique().collect(engine="streaming")
+    kinds = kinds.drop_nulls(role).with_columns(alias=name_as_id(pl.col(role)))
+    item = pl.col("item")
+    alone = (pl.col(name).drop_nulls().n_unique().over(role) <= 1 for name in kinds.columns[1:-1])
+    pairs = kinds.filter(item.is_not_null(), *alone, ~pl.col("alias").is_in(item.drop_nulls().implode()))
+    pairs = pairs.select(role, "alias", "item").unique(role)
+    own = kinds.filter(item.is_null()).select(role, "alias").unique(role)
+    if not own.is_empty():
+        found = own.join(pairs.drop("alias"), role, "left").select(role, known=pl.coalesce(item, "alias"))
         known = sheet.rows.select(role).join(found, role, "left", maintain_order="left")["known"]
+        lacking = (sheet.rows["item"].is_null() & known.is_not_null()).sum()
         sheet.put("item", sheet.rows["item"].fill_null(known))
         label = "the item's name" if role == "name" else repr(sheet.headers[roles[role][0]])
-        sheet.notes.append(f"Rows with no item id go by {label}: {lacking.sum():,}.")
-    sheet.rows = sheet.rows.drop("product_id")
-    return Identities(by_name, aliases)
+        sheet.notes.append(f"Rows with no item id go by {label}: {lacking:,}.")
+    return dict(pairs.select("alias", "item").rows()), own.join(pairs, role, "anti")["alias"].to_list()
 
 
 def named_items(names: Iterable[str], stored: StoredNames) -> dict[str, str]:
@@ -93,11 +109,27 @@ def named_items(names: Iterable[str], stored: StoredNames) -> dict[str, str]:
     return {name: only[name] for name in names if name not in stored and name in only}
 
 
-def renamed_items(identities: Identities, names: StoredNames, stored: StoredNames) -> dict[str, str]:
-    """The stored items that went by a name or product id and now have an id. `names` are the file's."""
-    return {
-        alias: item
-        for alias, item in identities.aliases.items()
-        if alias in stored
-        and (alias == names.get(item) or stored[alias] in (alias, names.get(item) or alias))
+def reconcile(
+    identities: Identities, names: StoredNames, stored: StoredNames, aliases: Mapping[str, str]
+) -> Reconciled:
+    """`names` are the file's. `aliases` were remembered from earlier files."""
+    product_ids = identities.product_ids
+    lacking = [*identities.by_name, *(own for own, item in product_ids.items() if own == item)]
+    in_file = named_items(identities.by_name, stored)
+    in_file |= {own: aliases[own] for own in lacking if aliases.get(own, own) != own}
+
+    def is_same(alias: str, item: str) -> bool:
+        """A stored id that equals a product id may be another item's own."""
+        return (
+            alias in identities.names
+            or aliases.get(alias) == alias
+            or stored[alias] == names.get(item, alias)
+        )
+
+    in_store = {
+        alias: in_file.get(item, item)
+        for alias, item in (product_ids | identities.names).items()
+        if alias != item and alias in stored and aliases.get(alias, alias) == alias and is_same(alias, item)
     }
+    remembered = {alias: item for alias, item in product_ids.items() if alias not in in_file}
+    return Reconciled(in_file, in_store, remembered | in_store)

@@ -15,6 +15,7 @@ from app.intake.fields import read_amounts, read_text
 from app.intake.files import open_sheet
 from app.intake.grouping import drop_totals
 from app.intake.identities import StoredNames, has_only_names, named_items, read_item_ids
+from app.intake.numbers import plain_numbers
 from app.intake.options import FileOptions
 from app.intake.profiles import find, recognise, split_part
 from app.intake.roles import (
@@ -161,11 +162,12 @@ def _settle_repeats(sheet: Sheet, fields: list[str]) -> None:
 
 def _read_flags(texts: pl.DataFrame) -> pl.DataFrame:
     """Yes or no, or a stock count."""
+    texts = plain_numbers(texts.to_series().str.replace(r"^https?://schema\.org/", "")).to_frame()
     text = pl.first()
     value = (
         pl.when(is_one_of(text, rf"{OUT_OF_STOCK}|{NONE_LEFT}"))
         .then(False)
-        .when(is_one_of(text, rf"{IN_STOCK}|\d[\d., ]*\+?"))
+        .when(is_one_of(text, rf"{IN_STOCK}|[\d.]+\+?"))
         .then(True)
     )
     unclear = value.is_null() & text.is_not_null() & ~is_one_of(text, NO_VALUE)

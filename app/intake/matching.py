@@ -43,20 +43,21 @@ def match_baskets(
     stored = _baskets(stored_lines, timezone, pl.col("position", "derived").first())
     if stored.is_empty():
         return orders
-    stored = stored.sort("position").with_row_index("place")
+    stored, stored_ids = stored.sort("position"), stored["transaction_id"].implode()
     given = _baskets(orders.batches(), timezone)
     if orders.tills is None:
         known = list(find_stored(given["transaction_id"]))
         given = given.filter(~_ID.is_in(known)).with_columns(till=None, derived=False)
-        stored = stored.filter(~_ID.is_in(known)).with_columns(place=pl.row_index())
+        stored = stored.filter(~_ID.is_in(known))
     else:
         given = given.join(orders.tills.cast(pl.String), "transaction_id", "left", maintain_order="left")
         given = given.with_columns(derived=True)
-    orders, given = _without_regrouped(orders, given, stored)
-    matcher = _Matcher(given.with_row_index("at"), stored, orders.row_per_basket)
+    orders, given, stored = _without_regrouped(orders, given, stored)
+    matcher = _Matcher(given.with_row_index("at"), stored.with_row_index("place"), orders.row_per_basket)
     matcher.match_equal()
     positions = np.full(len(given), np.nan)
     if orders.tills is not None:
+        matcher.drop_chance_pairs()
         matcher.match_edited()
         positions = matcher.match_by_order()
     elif count := np.count_nonzero(matcher.partners >= 0):
@@ -66,7 +67,7 @@ def match_baskets(
     found = stored["transaction_id"].gather(pl.Series(matcher.partners).replace(-1, None))
     ids = given.select("transaction_id", "content", found=found, position=pl.Series(positions).fill_nan(None))
     # Another basket of the same moment has this one's usual id.
-    clashing = ids.filter(pl.col("found").is_null() & _ID.is_in(stored["transaction_id"].implode()))
+    clashing = ids.filter(pl.col("found").is_null() & _ID.is_in(stored_ids))
     spare = {usual: digest(f"{usual} {content}") for usual, content, *_ in clashing.rows()}
     ids = ids.with_columns(pl.col("found").fill_null(_ID.replace(spare)))
     ids = ids.select(_ID.cast(pl.Categorical), pl.col("found").cast(pl.Categorical), "position")
@@ -97,31 +98,43 @@ def _baskets(batches: Iterable[pl.DataFrame], timezone: ZoneInfo, *more: pl.Expr
 
 def _without_regrouped(
     orders: Orders, given: pl.DataFrame, stored: pl.DataFrame
-) -> tuple[Orders, pl.DataFrame]:
+) -> tuple[Orders, pl.DataFrame, pl.DataFrame]:
     """Set aside what is stored already, but divided otherwise into baskets.
 
-    Lines with no order id run together if they share a shopper and a time, the more so without its seconds.
+    Lines with no order id run together if they share a time and a shopper or have none, and the more so once
+    that time has lost its seconds.
     """
-    slot, count, regrouped = [*_WHO, "time"], len(orders.lines), []
-    if orders.row_per_basket and orders.tills is not None:
-        return orders, given
-    items = pl.col("items").explode(empty_as_null=False).unique().sum()
-    whole = {"baskets": pl.len(), "items": items, "units": pl.col("units").sum().round(6)}
-    # The side whose lines ran together has the fewer baskets.
-    many, few = (given, stored) if orders.tills is None else (stored, given)
-    for cut in (_TIME, *_CUT_TIMES[1:]):
-        several = many.filter(_TIME.is_not_null()).with_columns(cut).filter(pl.len().over(slot) > 1)
-        fewer = few.join(several.select(slot), slot, "semi", nulls_equal=True)
-        sides = (side.group_by(slot).agg(_ID, **whole) for side in (several, fewer))
-        both = next(sides).join(next(sides), [*slot, "items", "units"], nulls_equal=True, suffix="_few")
-        ids = both.filter(pl.col("baskets") > pl.col("baskets_few"))
-        ids = ids.select("transaction_id" if orders.tills is None else "transaction_id_few")
-        regrouped += ids.to_series().explode(empty_as_null=False).to_list()
-    if not regrouped:
-        return orders, given
+    same = ["transaction_id", "content", "units"]
+    mine = given.join(stored, same, "anti").filter(_TIME.is_not_null())
+    theirs = stored.join(given, same, "anti").filter(_TIME.is_not_null())
+    nobody = pl.lit(None, pl.String).alias("shopper_id")
+    regrouped, spoken_for = set[str](), set[str]()
+    for cut in ([], [nobody], *([time] for time in _CUT_TIMES[1:])) if len(mine) and len(theirs) else ():
+        for ids, stored_ids in _run_together(mine.with_columns(cut), theirs.filter("derived")):
+            regrouped.update(ids)
+            spoken_for.update(stored_ids)
+        for stored_ids, ids in _run_together(theirs.with_columns(cut), mine.filter("derived")):
+            regrouped.update(ids)
+            spoken_for.update(stored_ids)
+    if not regrouped or (orders.row_per_basket and orders.tills is not None):
+        return orders, given, stored
     lines = orders.lines.filter(~_ID.is_in(regrouped))
-    aside = Counter(orders.set_aside) + Counter({"stored already, in other baskets": count - len(lines)})
-    return replace(orders, lines=lines, set_aside=dict(aside)), given.filter(~_ID.is_in(regrouped))
+    aside = Counter({"stored already, in other baskets": len(orders.lines) - len(lines)})
+    orders = replace(orders, lines=lines, set_aside=dict(Counter(orders.set_aside) + aside))
+    return orders, given.filter(~_ID.is_in(regrouped)), stored.filter(~_ID.is_in(spoken_for))
+
+
+def _run_together(many: pl.DataFrame, few: pl.DataFrame) -> list[tuple[list[str], list[str]]]:
+    """The ids on both sides, wherever more baskets of `many` hold just what fewer of `few` do at one time."""
+    slot = [*_WHO, "time"]
+    items = pl.col("items").explode(empty_as_null=False).unique().sum()
+    many = many.filter(pl.len().over(slot) > 1)
+    many, few = (
+        side.group_by(slot).agg(_ID, items, pl.col("units").sum().round(6))
+        for side in (many, few.join(many.select(slot), slot, "semi", nulls_equal=True))
+    )
+    both = many.join(few, [*slot, "items", "units"], nulls_equal=True).select(_ID, "transaction_id_right")
+    return [(more, fewer) for more, fewer in both.rows() if len(more) > len(fewer)]
 
 
 class _Matcher:
@@ -144,6 +157,17 @@ class _Matcher:
             for mine, theirs in self._times():
                 unknown = pl.lit(None, pl.String).alias(name)
                 self._pair(keys, _TIME.is_not_null(), [*mine, unknown], theirs, no_ids | same_second)
+
+    def drop_chance_pairs(self) -> None:
+        """Strangers buy the same few things, so a date alone counts only if most of its baskets agree."""
+        day = [_TIME.dt.truncate("1d"), *(name for name in self._who if name == "store")]
+        counts = self._stored.group_by(day).agg(stored=pl.len())
+        given = self._given.with_columns(paired=self.partners >= 0)
+        given = given.join(counts, counts.columns[:-1], "left", nulls_equal=True, maintain_order="left")
+        slot = [*_WHO, "time"]
+        few = 2 * pl.col("paired").sum().over(slot) <= pl.min_horizontal(pl.len().over(slot), "stored")
+        by_chance = given.select((_SHOPPER.is_null() & ~_CLOCKED & few).fill_null(False)).to_series()
+        self.partners[by_chance.to_numpy()] = -1
 
     def match_edited(self) -> None:
         """Pair the baskets whose shopper and time leave no doubt, though their items differ."""
@@ -169,14 +193,14 @@ class _Matcher:
             return same_fields(at, place) and _is_similar(len(mine & theirs), len(mine), len(theirs))
 
         alignment = Alignment(self.partners, len(stored))
-        bare = given.select(_BARE.all()).item()
-        if bare:
-            token = pl.struct(*_WHO, "time", "content").hash()
-            mine, theirs = (frame.select(token).to_series().to_numpy() for frame in (given, stored))
+        token = pl.struct(*self._who, "time", "content", "derived").hash()
+        mine, theirs = (frame.select(token).to_series().to_numpy() for frame in (given, stored))
+        if (self.partners < 0).any():
             alignment.match_runs(mine, theirs)
-            alignment.extend_runs(mine, theirs, similar)
-        alignment.match_enclosed(same_fields)
-        return alignment.positions(stored["position"].to_numpy()) if bare else np.full(len(given), np.nan)
+            alignment.match_edited_runs(mine, theirs)
+            alignment.extend_runs(mine, theirs, same_fields, similar)
+            alignment.match_enclosed(mine, theirs, same_fields)
+        return alignment.positions(stored["position"].to_numpy())
 
     def _times(self) -> Iterator[tuple[list[pl.Expr], list[pl.Expr]]]:
         """Each side's time as it is, and then with one side's cut to what the other may have."""

@@ -48,12 +48,20 @@ def read_numbers(
     )
 
 
+def plain_numbers(texts: pl.Series) -> pl.Series:
+    """Each number in one spelling, such as -2 for "(2.0)", to be held against a pattern. Other texts stay."""
+    frame = _both_ways(texts.to_frame())
+    number = (pl.coalesce("point", "comma") + 0.0).cast(pl.String).str.strip_suffix(".0")
+    return frame.select(pl.coalesce(number, "text").alias(texts.name)).to_series()
+
+
 def _both_ways(texts: pl.DataFrame) -> pl.DataFrame:
     """Each text as a number with a decimal point, and with a decimal comma; null where it cannot be one."""
     signed = (
         pl.col("text")
         .str.normalize("NFKC")
         .str.replace_all("[\u2212\u2013]", "-")
+        .str.replace(r"^\p{Sc} *-$|^- *\p{Sc}$", "0")  # as an accounting format shows it
         .str.replace(rf"(?i)^'?([-+(]?) ?(?:(?:{_UNITS}) ?)?", "${1}")
         .str.replace(rf"(?i)(?:[.,]-)? ?(?:{_UNITS})([-)]?)$", "${1}")
         .str.replace(r"(\d)[.,]-$", "${1}")

@@ -145,7 +145,7 @@ def read_orders(
         columns = describe(sheet, roles)
         note_unread(sheet, roles)
         grouping.drop_totals(sheet, roles)
-        meanings = statuses.read_statuses(sheet, roles, {**sheet.profile.statuses, **options.statuses})
+        statuses.read_statuses(sheet, roles, {**sheet.profile.statuses, **options.statuses})
         grouping.carry_ids(sheet, roles)
         apply_profile(sheet)
         identities = _read_items(sheet, roles)
@@ -155,13 +155,14 @@ def read_orders(
             derived = f"(derived from {grouping.derive_ids(sheet, roles, timezone)})"
             columns = {"transaction_id": derived, **columns}
             tills = sheet.rows.select("transaction_id", "till").unique("transaction_id")
-        grouping.gather(sheet, roles, timezone, statuses.is_return(meanings))
+        grouping.gather(sheet, roles, timezone, statuses.is_return(roles))
+        grouping.drop_old_versions(sheet, roles, statuses.is_return(roles))
         statuses.settle_refunds(sheet, roles)
         rejected = _reject(sheet, rejects)
         grouping.drop_overlap(sheet)
         items = _catalogue(sheet.rows, roles)
         sheet.rows = sheet.rows.drop("line", "fault", "part", "till", "name", "category")
-        statuses.apply_statuses(sheet, meanings)
+        statuses.apply_statuses(sheet, roles)
         _finish_lines(sheet, roles)
         if sheet.rows.is_empty():
             raise BadInput(f"It has no rows to import: {dict(+sheet.aside) | {'rejected': rejected}}.")

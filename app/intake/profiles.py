@@ -38,6 +38,8 @@ class Profile:
     skip: Mapping[str, Condition] = field(default_factory=dict)
     """The rows to set aside, by reason."""
     statuses: Mapping[str, Status] = field(default_factory=dict)
+    variant: Sequence[str] = ()
+    """The header that tells apart a product's variants, where they share its name."""
     date_order: DateOrder | None = None
     """Used where the dates themselves leave it open."""
 
@@ -61,14 +63,15 @@ class Profile:
             header for condition in (*self.skip.values(), *self.unavailable) for header in condition
         )
         parts = (split_part(part)[1] for part in self.name_parts)
-        return [*conditions, *parts, *self.product_columns, *filter(None, [self.product])]
+        return [*conditions, *parts, *self.variant, *self.product_columns, *filter(None, [self.product])]
 
 
+_WITHDRAWN = "draft|archived|inactive|disabled|discontinued|deleted|hidden|unpublished|private|trash"
 _GUESSED: dict[Kind, Profile] = {
     "orders": Profile(),
     "items": Profile(
         unavailable=(
-            {"Status|Product status": "draft|archived|inactive|disabled|discontinued|deleted|private|trash"},
+            {"Status|Product status": _WITHDRAWN},
             {"Archived|Discontinued": "@yes"},
             {"Published|Active|Is active|Enabled": "@no"},
         )

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 RUN = 20
 """So many equal baskets in a row are no coincidence."""
-_LOOK_AHEAD = 60
+_SEED = 6
+_LOOK_AHEAD = 64
 _FEW = 3
 _STEP = 2.0**-20
 
@@ -28,56 +29,47 @@ class Alignment:
 
     def match_runs(self, given: Contents, stored: Contents) -> None:
         """Pair each run of at least `RUN` equal baskets, in either direction."""
-        windows = _windows(given)
-        for way in (1, -1):
-            places = np.arange(len(stored))[::way]
-            theirs = _windows(stored[::way])
-            order = np.argsort(theirs, kind="stable")
-            first, end = (np.searchsorted(theirs[order], windows, side) for side in ("left", "right"))
+        for places, order, first, end in _equal_windows(given, stored, RUN):
             untried: dict[int, int] = {}  # where equal runs abound, each stored one is looked at once
-            for mine in np.flatnonzero((end > first) & (self.partners[: len(windows)] < 0)).tolist():
+            for mine in np.flatnonzero((end > first) & (self.partners[: len(first)] < 0)).tolist():
                 if self.partners[mine] >= 0 or (self.partners[mine : mine + RUN] >= 0).any():
                     continue
                 for candidate in range(untried.get(first[mine], first[mine]), end[mine]):
                     untried[first[mine]] = candidate + 1
                     run = places[order[candidate] :]
                     if not self._taken[run[:RUN]].any():
-                        for at, place in zip(range(mine, len(given)), run, strict=False):
-                            if given[at] != stored[place] or self.partners[at] >= 0 or self._taken[place]:
-                                break
-                            self._pair(at, place)
+                        self._pair_while_equal(mine, run, given, stored)
                         break
 
-    def extend_runs(self, given: Contents, stored: Contents, similar: Test) -> None:
+    def match_edited_runs(self, given: Contents, stored: Contents) -> None:
+        """Where edits leave no run whole, three quarters of a longer stretch are no coincidence either."""
+        for places, order, first, end in _equal_windows(given, stored, _SEED):
+            for mine in np.flatnonzero((end - first == 1) & (self.partners[: len(first)] < 0)).tolist():
+                if self.partners[mine] < 0:
+                    run = places[order[first[mine]] :][: min(_LOOK_AHEAD, len(given) - mine)]
+                    if np.count_nonzero(given[mine : mine + len(run)] == stored[run]) >= _LOOK_AHEAD * 3 / 4:
+                        self._pair_while_equal(mine, run, given, stored)
+
+    def extend_runs(self, given: Contents, stored: Contents, allowed: Test, similar: Test) -> None:
         """Follow each run past baskets that were edited, added or removed, while most go on being equal."""
         for start, end in self._gaps():
             for anchor, step in ((start - 1, 1), (end, -1)):
                 if not 0 <= anchor < len(given):
                     continue
                 way = self._way(anchor, step)
-                while pairs := self._next_pairs(anchor, step, way, given, stored, similar):
+                while pairs := self._next_pairs(anchor, step, way, given, stored, allowed, similar):
                     for anchor, place in pairs:
                         self._pair(anchor, place)
 
-    def match_enclosed(self, allowed: Test) -> None:
-        """A few baskets that stand where as many stored ones do, between paired ones, are edits of those."""
+    def match_enclosed(self, given: Contents, stored: Contents, allowed: Test) -> None:
+        """Baskets that stand where as many stored ones do, between paired ones, are edits of those.
+
+        They must be few, or half of them equal.
+        """
         for start, end in self._gaps():
-            anchor, step = (start - 1, 1) if start else (end, -1)
-            if end - start > _FEW or anchor == len(self.partners):
-                continue
-            mine = range(start, end)[::step]
-            inside = start > 0 and end < len(self.partners)
-            way = np.sign(self.partners[end] - self.partners[anchor]) if inside else self._way(anchor, step)
-            places = self._free_after(self.partners[anchor], way, _FEW + 1)
-            if len(places) != len(mine):
-                continue
-            beyond = places[-1] + way
-            closed = (
-                beyond == self.partners[end]
-                if inside
-                else len(mine) == 1 and not 0 <= beyond < len(self._taken)
-            )
-            if closed and all(map(allowed, mine, places)):
+            mine, places = self._enclosed(start, end)
+            unequal = np.count_nonzero(given[mine] != stored[places])
+            if unequal <= max(_FEW, len(mine) / 2) and all(map(allowed, mine, places)):
                 for at, place in zip(mine, places, strict=True):
                     self._pair(at, place)
 
@@ -97,7 +89,14 @@ class Alignment:
         return positions
 
     def _next_pairs(
-        self, anchor: int, step: int, way: int, given: Contents, stored: Contents, similar: Test
+        self,
+        anchor: int,
+        step: int,
+        way: int,
+        given: Contents,
+        stored: Contents,
+        allowed: Test,
+        similar: Test,
     ) -> list[tuple[int, int]]:
         mine = _while_free(anchor, step, _LOOK_AHEAD, len(given), lambda at: self.partners[at] < 0)
         places = self._free_after(self.partners[anchor], way, _LOOK_AHEAD)
@@ -114,11 +113,28 @@ class Alignment:
                 if score + 2 * ends > best:
                     best, accepted = score, len(pairs)
             else:
-                pairs += (pair for pair in block if a_end - a == b_end - b or similar(*pair))
+                pairs += (pair for pair in block if (allowed if a_end - a == b_end - b else similar)(*pair))
                 score -= 2 * max(a_end - a, b_end - b)
         if not accepted and min(len(mine), len(places)) == 1 and similar(mine[0], places[0]):
             return [(mine[0], places[0])]
         return pairs[:accepted]
+
+    def _enclosed(self, start: int, end: int) -> tuple[list[int], list[int]]:
+        """A gap's baskets and the stored ones in their place, or none. So too for one at the end of both."""
+        if start > 0 and end < len(self.partners):
+            before, after = self.partners[start - 1], self.partners[end]
+            if abs(after - before) - 1 == end - start:
+                places = self._free_after(before, np.sign(after - before), end - start)
+                if len(places) == end - start:
+                    return list(range(start, end)), places
+        elif end - start == 1 < len(self.partners):
+            anchor, step = (start - 1, 1) if start else (end, -1)
+            way = self._way(anchor, step)
+            place = self.partners[anchor] + way
+            is_last = place == (len(self._taken) - 1 if way > 0 else 0) and not self._taken[place]
+            if is_last and np.count_nonzero(self.partners[anchor::-step][:_FEW] >= 0) == _FEW:
+                return [start], [place]
+        return [], []
 
     def _gaps(self) -> Iterator[tuple[int, int]]:
         """The start and end of each stretch of the file that has no partners."""
@@ -135,6 +151,14 @@ class Alignment:
     def _free_after(self, place: int, way: int, most: int) -> list[int]:
         return _while_free(place, way, most, len(self._taken), lambda at: not self._taken[at])
 
+    def _pair_while_equal(
+        self, start: int, places: NDArray[np.int64], given: Contents, stored: Contents
+    ) -> None:
+        for at, place in zip(range(start, len(given)), places, strict=False):
+            if given[at] != stored[place] or self.partners[at] >= 0 or self._taken[place]:
+                return
+            self._pair(at, place)
+
     def _pair(self, at: int, place: int) -> None:
         self.partners[at], self._taken[place] = place, True
 
@@ -144,9 +168,22 @@ def _while_free(after: int, step: int, most: int, length: int, is_free: Callable
     return list(takewhile(lambda at: 0 <= at < length and is_free(at), ahead))
 
 
-def _windows(contents: Contents) -> Contents:
-    """A hash of each `RUN` baskets in a row."""
-    hashes = np.zeros(max(len(contents) - RUN + 1, 0), np.uint64)
-    for offset in range(RUN):
+def _equal_windows(given: Contents, stored: Contents, length: int) -> Iterator[tuple[NDArray[np.int64], ...]]:
+    """For each direction: the stored `places` in it, and where each window of the file stands among them.
+
+    Those that equal the file's nth start at `places[order[first[n] : end[n]]]`.
+    """
+    windows = _windows(given, length)
+    for way in (1, -1):
+        theirs = _windows(stored[::way], length)
+        order = np.argsort(theirs, kind="stable")
+        first, end = (np.searchsorted(theirs[order], windows, side) for side in ("left", "right"))
+        yield np.arange(len(stored))[::way], order, first, end
+
+
+def _windows(contents: Contents, length: int) -> Contents:
+    """A hash of each so many baskets in a row."""
+    hashes = np.zeros(max(len(contents) - length + 1, 0), np.uint64)
+    for offset in range(length):
         hashes = hashes * np.uint64(0x9E3779B97F4A7C15) + contents[offset : offset + len(hashes)]
     return hashes

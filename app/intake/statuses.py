@@ -14,14 +14,14 @@ from app.intake.vocabulary import DOUBTFUL_STATUS, FLAG_HEADERS, NO, NO_VALUE, S
 from app.lines import STATUS, Status
 
 _MEANINGS = pl.Enum([*STATUSES, "amount", "doubtful"])
-_ZERO = r"\D{0,4}0+([.,]0+)?\D{0,4}"
+_ZERO = r"\D{0,4}0+([.,]0+)?\D{0,4}|[$€£] *-|- *[$€£]"
+_NO_DATE = r"(0000-00-00|0001-01-01|1899-12-3[01]|1900-01-01|1970-01-01).*"
 _AMOUNT = r"\D{0,4}\d+(?:[., ]\d{3})*(?:[.,]\d+)?\D{0,4}"
 _SHOWN = 8
 
 
-def read_statuses(sheet: Sheet, roles: Roles, known: Mapping[str, Status]) -> list[str]:
-    """Add a column of meanings for each status column, and name those. `known` overrules the usual words."""
-    names = []
+def read_statuses(sheet: Sheet, roles: Roles, known: Mapping[str, Status]) -> None:
+    """Add a column of meanings for each status column. `known` overrules the usual words."""
     for place in roles.get("status", []):
         flag = _flag(sheet.headers[place])
         amounts = "refund" in sheet.headers[place].lower() and _has_amounts(sheet.rows[str(place)])
@@ -30,18 +30,16 @@ def read_statuses(sheet: Sheet, roles: Roles, known: Mapping[str, Status]) -> li
             found = [text and _meaning(text, flag, amounts, known) for text in texts.to_series()]
             return pl.DataFrame({"meaning": found}, {"meaning": _MEANINGS})
 
-        names.append(f"meaning of {place}")
-        sheet.put(names[-1], by_value(sheet.rows.select(str(place)), read).to_series())
-        _account_for(sheet, place, names[-1], note=flag is None)
+        sheet.put(_meanings(place), by_value(sheet.rows.select(str(place)), read).to_series())
+        _account_for(sheet, place, note=flag is None)
         # Event logs list views and carts among the sales.
-        sheet.set_aside(pl.col(names[-1]) == "browsed", "viewed, not bought")
-    return names
+        sheet.set_aside(pl.col(_meanings(place)) == "browsed", "viewed, not bought")
 
 
 def settle_refunds(sheet: Sheet, roles: Roles) -> None:
     """Where a column gives the amount that was refunded, an order is refunded only if that is all of it."""
     for place in roles.get("status", []):
-        meaning = pl.col(f"meaning of {place}")
+        meaning = pl.col(_meanings(place))
         if not sheet.rows.select((meaning == "amount").any()).item():
             continue
         header = sheet.headers[place]
@@ -61,29 +59,27 @@ def settle_refunds(sheet: Sheet, roles: Roles) -> None:
         refunded = pl.when(in_full.over("entry")).then(pl.lit("refunded"))
         sheet.put("amount", sheet.read([place], sheet.number_reader([place])))
         sheet.rows = sheet.rows.with_columns(
-            refunded.when(meaning.is_not_null())
-            .then(pl.lit("sale"))
-            .cast(_MEANINGS)
-            .alias(f"meaning of {place}")
+            refunded.when(meaning.is_not_null()).then(pl.lit("sale")).cast(_MEANINGS).alias(_meanings(place))
         ).drop("amount")
 
 
-def is_return(columns: list[str]) -> pl.Expr:
-    marked = (pl.col(name).eq_missing("return") for name in columns)
+def is_return(roles: Roles) -> pl.Expr:
+    marked = (pl.col(_meanings(place)).eq_missing("return") for place in roles.get("status", []))
     return pl.any_horizontal(pl.col("quantity") < 0, *marked)
 
 
-def apply_statuses(sheet: Sheet, columns: list[str]) -> None:
+def apply_statuses(sheet: Sheet, roles: Roles) -> None:
     """Add `status`, make returns negative, and set aside lines that were voided in a live order."""
     quantity, meaning, status = pl.col("quantity"), pl.col("meaning"), pl.col("status")
     sheet.rows = sheet.rows.with_columns(status=pl.lit(None, STATUS))
-    for name in columns:
-        rows = sheet.rows.rename({name: "meaning"})
+    for place in roles.get("status", []):
+        rows = sheet.rows.rename({_meanings(place): "meaning"})
         if rows.select((meaning != "sale").any() & meaning.has_nulls()).item():
             # A status on each order's first line alone is the order's. A mark here and there is a line's.
             first, stated = pl.col("entry").is_first_distinct(), meaning.drop_nulls().first().over("entry")
             once = meaning.filter(~first).is_null().all() & (meaning.filter(first).is_not_null().mean() > 0.5)
-            whole = once | stated.is_in(["cancelled", "unpaid"])
+            of_lines = re.search("line|item", sheet.headers[place], re.I) is not None
+            whole = (once | stated.is_in(["cancelled", "unpaid"])) & (not of_lines)
             rows = rows.with_columns(meaning.fill_null(pl.when(whole).then(stated)))
         back = meaning.eq_missing("return")
         said = (
@@ -119,6 +115,10 @@ def apply_statuses(sheet: Sheet, columns: list[str]) -> None:
     sheet.set_aside(off & (status == "sale") & (quantity >= 0), "voided line")
 
 
+def _meanings(place: int) -> str:
+    return f"meaning of {place}"
+
+
 def _flag(header: str) -> str | None:
     """What a column of ticks or dates, such as "Voided" or "Cancelled at", stands for."""
     meanings = (meaning for meaning, words in FLAG_HEADERS.items() if re.search(words, header, re.I))
@@ -132,28 +132,27 @@ def _has_amounts(column: pl.Series) -> bool:
 
 def _meaning(text: str, flag: str | None, amounts: bool, known: Mapping[str, Status]) -> str | None:
     words = status_key(text)
-    if words in known:
+    if flag and re.fullmatch(f"{NO}|{_ZERO}|not .*", text, re.I):
+        return "sale"
+    if flag and re.fullmatch(YES, text, re.I):
+        return "amount" if amounts else flag
+    if words in known and not amounts:
         return known[words]
-    if re.fullmatch(f"{NO_VALUE}|0000-00-00.*", text, re.I):
+    if re.fullmatch(f"{NO_VALUE}|{_NO_DATE}", text, re.I):
         return None
-    if flag:
-        if re.fullmatch(f"{NO}|{_ZERO}|not .*", text, re.I):
-            return "sale"
-        if amounts:
-            return "amount"
-        if re.fullmatch(rf"{YES}|.*\d.*|{flag[0]}", text, re.I):
-            return flag
+    if flag and re.fullmatch(rf".*\d.*|{flag[0]}", text, re.I):
+        return "amount" if amounts else flag
     for meaning, pattern in STATUSES.items():
         if re.fullmatch(f"((wc|order|transaction|item|line) )?({pattern})", words):
             return meaning
     return "doubtful" if flag or re.search(DOUBTFUL_STATUS, words) else "sale"
 
 
-def _account_for(sheet: Sheet, place: int, meanings: str, note: bool) -> None:
+def _account_for(sheet: Sheet, place: int, note: bool) -> None:
     """Refuse what could go either way, and tell how the rest was read."""
     header = sheet.headers[place]
     found = sheet.rows.filter(pl.col("fault").is_null() & pl.col(str(place)).is_first_distinct())
-    found = found.select(pl.col(str(place)).alias("text"), "line", meaning=meanings).drop_nulls()
+    found = found.select(pl.col(str(place)).alias("text"), "line", meaning=_meanings(place)).drop_nulls()
     if doubts := found.filter(meaning="doubtful").head(_SHOWN).rows():
         places = ", ".join(f"{text[:80]!r} ({sheet.source.unit} {line})" for text, line, _ in doubts)
         example = shlex.quote(f"{doubts[0][0][:200]}=sale")

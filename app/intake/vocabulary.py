@@ -167,7 +167,7 @@ MISSING = r"null|nan|n/a|<na>|\\n|#n/a|#div/0!|#value!|#ref!|#name\?|#num!|undef
 """How programs write that there is no value."""
 NO_VALUE = rf"{MISSING}|na|nat|none|nil|n\.a\.|-+|–|—|\?|\."  # noqa: RUF001
 """The same where no real value could look like this, as among numbers."""
-NO_ITEM = rf"{MISSING}|none|-+"
+NO_ITEM = rf"{MISSING}|none|no sku|-+"
 GUESTS = (
     rf"{NO_VALUE}|0+(\.0+)?|-1(\.0+)?|unknown|no customer|not available|gast|laufkunde|laufkundschaft|invité"
     r"|\(?(guest|anonymous|anon|walk[ _-]?in|cash)([ _-]?(customer|user|checkout|sale))?\)?"
@@ -182,22 +182,24 @@ NO = (
     r"false|f|no|n|0(\.0)?|nein|non|nee|nej|nei|não|nie|ne|falsch|faux|falso|onwaar|fałsz|nepravda|falskt?"
     r"|usann|epätosi|hamis|yanlış|ложь"  # noqa: RUF001
 )
-IN_STOCK = rf"{YES}|in[ _-]?stock|low[ _-]?stock|available|(available )?(on[ _-]?)?(back|pre)[ _-]?order(ed)?"
-NONE_LEFT = r"'?-[\d.,]+|0+([.,]0+)?"
+IN_STOCK = rf"{YES}|(in|low)[ _-]?stock|available|limited\w*|(available )?(on.?)?(back|pre)[ _-]?order(ed)?"
+NONE_LEFT = r"-[\d.]+|0"
 OUT_OF_STOCK = rf"{NO}|out[ _-]?of[ _-]?stock|sold[ _-]?out|unavailable|not available|discontinued"
 
 STATUSES = {
-    "sale": r".*(partial|teilweise|partiel|parcial).*|(no|not|non|un) ?(cancel|void|refund|return)\w*"
+    "sale": r"(partial(ly)?|teilweise) \w+|\w+ (partial|partiel|parcial)\w*"
+    r"|(no|not|non|un) ?(cancel|void|refund|return)\w*"
     r"|paid (by|with|via) [a-z]+( draft)?|(fraud|risk) (check|review|screening) (passed|ok|cleared|approved)"
     r"|pending (shipment|shipping|fulfill?ment|pick ?up|delivery|dispatch|collection)"
     r"|(refund|return|cancell?ation)( request)? (denied|declined|rejected|withdrawn)",
-    "unpaid": r"unpaid|not paid|(pending|awaiting|waiting for|failed) payment"
-    r"|payment (pending|rejected|error)"
+    "unpaid": r"unpaid|not paid|(pending|awaiting|waiting for|failed)( \w+){0,2} payment"
+    r"|payment (pending|rejected|refused|error|not received)|unbezahlt|nicht bezahlt|impayée?"
     r"|((payment|card) )?((request|attempt|authori[sz]ation) )?(failed|failure|declined|denied)"
     r"|((auto|checkout) )?draft|quote|quotation( sent)?|fehlgeschlagen|zahlung ausstehend|entwurf|échouée?"
     r"|(en )?attente (de )?paiement|pendiente de pago|fallido|fallito|in attesa di pagamento|mislukt",
     "cancelled": r"((customer|buyer|seller|admin|system|auto|payment) )?cancell?(ed|ation)?"
-    r"|cancell?ed (?!.*(reinstat|revers|reopen|restor|in error|by mistake)).*|rejected|aborted"
+    r"|cancell?ed (?!.*(reinstat|revers|reopen|restor|error|mistake|partial|replac|\bitem|\bline)).*"
+    r"|rejected|aborted|abgebrochen|zrušen[aáoéý]?|отмен[её]н[ао]?"  # noqa: RUF001
     r"|charge[ds]? ?backs?( lost)?|abandoned|expired|trash(ed)?|deleted|fraud(ulent)?|unavailable"
     r"|storniert|annul(ée?|ee?|lat[oa]|eret|erad)|(anul|cancel)ad[oa]|geannuleerd|anulowan[eoy]",
     "voided": r"(payment )?void(ed)?|storno",
@@ -210,6 +212,7 @@ STATUSES = {
 DOUBTFUL_STATUS = (
     r"cancel|fail|declin|denied|reject|abort|abandon|expir|trash|delet|draft|fraud|unavailable|\bvoid|refund"
     r"|\breturn|charge[ds]? ?back|disput|revers|pending|unpaid|not paid|unsuccessful|incomplete"
+    r"|\b(no|not|never|without)\b.*(pay|paid|complet|sale)|refus|error|erreur|\bcanc|\bcxl"
     r"|storn|fehlgeschlagen|erstatt|retour|gutschrift|credit note|annul|anulad|rembours"
 )
 """Any other status that holds one of these could go either way, so the user is asked. The rest are sales."""

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from app.errors import Conflict
-from app.intake.identities import named_items, renamed_items
+from app.intake.identities import reconcile
 from app.intake.items import ItemList, read_items
 from app.intake.matching import match_baskets
 from app.intake.options import FileOptions
@@ -25,6 +25,15 @@ from app.store.transactions import preview_transactions, read_statuses, store_tr
 _SAMPLE_ITEMS = 5
 
 
+@dataclass
+class Pending:
+    """What the earlier files of a dry run would have stored, for the next to be compared with."""
+
+    receipts: list[pl.DataFrame] = field(default_factory=list)
+    names: dict[str, str | None] = field(default_factory=dict)
+    aliases: dict[str, str] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class OrderImport:
     options: FileOptions
@@ -34,8 +43,8 @@ class OrderImport:
     allow_synthetic: bool = False
     rejects: Path | None = None
     """Where transactions with a bad row go. Without it a bad row refuses the file."""
-    pending: list[pl.DataFrame] | None = field(default=None, repr=False)
-    """In a dry run of several files, gathers what each would change, for the next to be compared with."""
+    pending: Pending | None = None
+    """Given for a dry run of several files."""
 
 
 def read_order_file(
@@ -50,12 +59,17 @@ def import_orders(
     database: Database, orders: Orders, name: str, task: OrderImport, progress: Progress = silent
 ) -> dict[str, Any]:
     """Store them whole or not at all, and give the account. A dry run tells any refusal, and raises none."""
-    stored_names = catalogue.read_names(database, orders.identities.texts())
-    renames = renamed_items(orders.identities, orders.names(), stored_names)
-    orders = orders.with_items(named_items(orders.identities.by_name, stored_names))
+    pending, texts = task.pending or Pending(), orders.identities.texts()
+    stored_names = pending.names | catalogue.read_names(database, texts)
+    aliases = catalogue.read_aliases(database, texts) | pending.aliases
+    in_file, renames, aliases = reconcile(orders.identities, orders.names(), stored_names, aliases)
+    orders = orders.with_items(in_file)
+    if task.pending:
+        pending.names = orders.names() | pending.names
+        pending.aliases |= aliases
     progress("Comparing with the store", 0, 0)
     times_us, has_ids = orders.lines["time"].dt.epoch("us"), orders.tills is None
-    nearby = read_nearby_lines(database, times_us, has_ids, task.pending or [])
+    nearby = read_nearby_lines(database, times_us, has_ids, pending.receipts)
     orders = match_baskets(orders, nearby, partial(stored_times, database), task.timezone)
     source = Source(
         partial(orders.batches, progress),
@@ -63,13 +77,14 @@ def import_orders(
         file=name,
         items=orders.items,
         renames=renames,
+        aliases=aliases,
         statuses=task.options.statuses,
         replace=task.replace,
         allow_synthetic=task.allow_synthetic,
     )
     try:
         outcome = (
-            preview_transactions(database, source, task.pending)
+            preview_transactions(database, source, pending.receipts if task.pending else None)
             if task.dry_run
             else store_transactions(database, source)
         )

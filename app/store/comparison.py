@@ -40,8 +40,9 @@ class Source:
     """Fields that fill gaps in the catalogue. They never overwrite what the shop listed."""
     renames: Mapping[str, str] = field(default_factory=dict)
     """From the id under which an item is stored to the one that it has now."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
     statuses: Mapping[str, Status] = field(default_factory=dict)
-    """Status words to remember."""
+    """Items' other ids, and status words, to remember."""
     replace: bool = False
     allow_synthetic: bool = False
 

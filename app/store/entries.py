@@ -1,6 +1,7 @@
-"""Rows of the small tables, `items` and `statuses`, changed in a way that an undo can take back."""
+"""Rows of the small tables, `items`, `aliases` and `statuses`, changed so that an undo can take it back."""
 
 from collections.abc import Iterable, Mapping
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
@@ -75,6 +76,7 @@ def write_changes(connection: Connection, table: Table, changes: Changes) -> Non
     key_name, *names = table.c.keys()
     blank = dict.fromkeys(names)
     if rows := [{key_name: key} | blank | after for key, (_, after) in changes.items() if after is not None]:
+        rows.sort(key=itemgetter(key_name))  # so that two writers cannot deadlock
         statement = upsert(connection, table)
         fields = {name: statement.excluded[name] for name in names}
         connection.execute(statement.on_conflict_do_update(index_elements=[key_name], set_=fields), rows)

@@ -14,6 +14,7 @@ from app.store.database import Database, among, take_writers_turn
 from app.store.entries import Changes, Entry, changes_between, read_entries, without_nulls, write_changes
 from app.store.holdings import held_items
 from app.store.imports import new_write_id, record_import
+from app.store.schema import aliases
 from app.store.schema import items as table
 
 
@@ -107,6 +108,11 @@ def read_names(database: Database, texts: Iterable[str]) -> dict[str, str | None
         return {
             row.item: row.name for row in connection.execute(select(*table.c["item", "name"]).where(wanted))
         }
+
+
+def read_aliases(database: Database, texts: Iterable[str]) -> dict[str, str]:
+    with database.read() as connection:
+        return {alias: entry["item"] for alias, entry in read_entries(connection, aliases, texts).items()}
 
 
 def lock_catalogue(connection: Connection) -> None:

@@ -43,7 +43,9 @@ def merge(
     disputed, settled = pairs.filter("disputed"), pairs.filter(~pl.col("disputed")).select(columns)
     if disputed.is_empty():
         return settled
-    disputed = _compare_lines(carry_returns(disputed, replace), lenient=from_file and not replace)
+    disputed = _compare_lines(
+        carry_returns(disputed, timezone, replace, from_file), lenient=from_file and not replace
+    )
     return pl.concat([settled, _decide(disputed, timezone, replace).select(columns)]).sort("arrival")
 
 
@@ -55,7 +57,9 @@ def _decide(pairs: pl.DataFrame, timezone: ZoneInfo, replace: bool) -> pl.DataFr
     unknown_age = updated.is_null() & stored_updated.is_not_null()
     moves_back = (pl.col("status") < pl.col("stored_status")).fill_null(False)
     insists = replace | (pl.col("reinstate") & ~unknown_age)
-    outdated = older | (moves_back & ~newer & ~insists)
+    # Voided lines are not stored, so a report of nothing else looks like another, cancelled version.
+    only_voids = pl.col("cancelled") & pl.col("shares_nothing")
+    outdated = older | (((moves_back & ~insists) | only_voids) & ~newer)
     keeps_lines = outdated | (unknown_age & (not replace))
 
     def choose(name: str, keep: pl.Expr) -> pl.Expr:
@@ -65,7 +69,8 @@ def _decide(pairs: pl.DataFrame, timezone: ZoneInfo, replace: bool) -> pl.DataFr
         """Silence on either side yields to the value that exists."""
         return pl.coalesce(choose(name, outdated), name, f"stored_{name}")
 
-    same_lines, status = pl.col("same_lines"), known("status")
+    same_lines = pl.col("same_lines")
+    status = choose("status", outdated | pl.col("status").is_null())
     decided = pairs.with_columns(
         known("shopper_id"),
         known("store"),
@@ -81,7 +86,7 @@ def _decide(pairs: pl.DataFrame, timezone: ZoneInfo, replace: bool) -> pl.DataFr
         packed_lines="lines",
         packed_cancelled="cancelled",
     )
-    lines_taken, is_sale = pl.col("takes_lines"), ~pl.col("cancelled") & ~pl.col("stored_cancelled")
+    lines_taken = pl.col("takes_lines")
     replaced = lines_taken | pl.any_horizontal(map(_differs, ("shopper_id", "store", "time_us", "cancelled")))
     replaced |= (pl.col("status") != pl.col("stored_status")).fill_null(False)
     decided = decided.with_columns(
@@ -93,7 +98,7 @@ def _decide(pairs: pl.DataFrame, timezone: ZoneInfo, replace: bool) -> pl.DataFr
         .then(pl.lit("outdated"))
         .otherwise(pl.lit("unchanged")),
         changed=pl.any_horizontal(map(_differs, COMPARED)),
-        lost_lines=pl.col("missing_lines") * (lines_taken & is_sale),
+        lost_lines=pl.col("missing_lines") * (lines_taken & ~pl.col("stored_cancelled")),
     )
     as_packed = (pl.col("lines") == pl.col("packed_lines")) & (
         pl.col("cancelled") == pl.col("packed_cancelled")
@@ -134,9 +139,12 @@ def _conflict(timezone: ZoneInfo) -> pl.Expr:
 def _compare_lines(pairs: pl.DataFrame, lenient: bool) -> pl.DataFrame:
     """Add `same_lines`, which holds if both sides come to the same, and the source's `missing_lines`.
 
-    If `lenient`, a source may lack the stored returns and discounts, as Pannier's own export does.
+    If `lenient`, a source may lack the stored prices, returns and discounts, and `shares_nothing` tells
+    whether it has none of the stored purchases.
     """
-    equal = pairs.filter(~_differs("lines")).with_columns(same_lines=True, missing_lines=pl.lit(0, pl.UInt32))
+    equal = pairs.filter(~_differs("lines")).with_columns(
+        same_lines=True, missing_lines=pl.lit(0, pl.UInt32), shares_nothing=False
+    )
     unequal = pairs.filter(_differs("lines"))
     if unequal.is_empty():
         return equal
@@ -145,16 +153,15 @@ def _compare_lines(pairs: pl.DataFrame, lenient: bool) -> pl.DataFrame:
         for name in ("lines", "stored_lines")
     )
     both = given.join(stored, ["entry", "item", "discount"], "full", coalesce=True, suffix="_stored")
-    absent, purchased = pl.col("quantity").is_null(), pl.col("purchased_stored").fill_null(False)
-    alike = pl.all_horizontal(
-        pl.col(name).eq_missing(pl.col(f"{name}_stored")) for name in ("quantity", "price")
-    )
+    quantity, price = pl.col("quantity"), pl.col("price")
+    absent, purchased = quantity.is_null(), pl.col("purchased_stored").fill_null(False)
+    same_price = price.eq_missing(pl.col("price_stored")) | (price.is_null() & lenient)
+    alike = (quantity.eq_missing(pl.col("quantity_stored")) & same_price) | (absent & ~purchased & lenient)
     found = (
-        both.with_columns(
-            same_lines=alike | (absent & ~purchased & lenient), missing_lines=absent & purchased
-        )
+        both.with_columns(same_lines=alike, missing_lines=absent & purchased, kept=~absent & purchased)
         .group_by("entry")
-        .agg(pl.col("same_lines").all(), pl.col("missing_lines").sum())
+        .agg(pl.col("same_lines").all(), pl.col("missing_lines", "kept").sum())
         .sort("entry")
+        .with_columns(shares_nothing=(pl.col("kept") == 0) & (pl.col("missing_lines") > 0) & lenient)
     )
-    return pl.concat([equal, unequal.hstack(found.drop("entry"))])
+    return pl.concat([equal, unequal.hstack(found.drop("entry", "kept"))])

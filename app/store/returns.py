@@ -1,88 +1,109 @@
 """Returns that arrive apart from their order: each is added once, and outlasts the order's next version."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import defaultdict
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import orjson
 import polars as pl
 
 from app.store.receipts import repack
+from app.times import day_span, moment_of
 
 Line = dict[str, Any]
 Pair = dict[str, Any]
 Quantities = dict[tuple[str, bool], float]
 """By item, with its discounts apart."""
 
-_ONLY_RETURNS = r'^\[(\{"item":"([^"\\]|\\.)*","quantity":-[^}]*\},?)+\]$'
+_RETURN, _SALE = '"quantity":-', r'"quantity":([1-9]|0\.0*[1-9])'
 _MINUTE_US = 60_000_000
 
 
-def carry_returns(pairs: pl.DataFrame, replace: bool) -> pl.DataFrame:
+def carry_returns(pairs: pl.DataFrame, timezone: ZoneInfo, replace: bool, from_file: bool) -> pl.DataFrame:
     """Make each source hold the order with all its returns, so that the merge rule needs no case for them."""
-    one_shop = pl.all_horizontal(
+    one_order = pl.all_horizontal(
         (pl.col(name) == pl.col(f"stored_{name}")).fill_null(True) for name in ("shopper_id", "store")
     )
-    given, stored = (pl.col(name).str.contains(_ONLY_RETURNS) for name in ("lines", "stored_lines"))
+    given, stored = (
+        pl.col(name).str.contains(_RETURN) & ~pl.col(name).str.contains(_SALE)
+        for name in ("lines", "stored_lines")
+    )
     pairs = pairs.with_columns(
-        concerned=one_shop & (given | stored | pl.col("stored_returns").is_not_null()),
+        concerned=(one_order | replace) & (given | stored | pl.col("stored_returns").is_not_null()),
         only_returns=given,
-        stored_only_returns=stored & ~pl.col("stored_cancelled"),
+        stored_only_returns=stored,
     )
     if not pairs["concerned"].any():
         return pairs
-    carried = [_carry(pair, replace) for pair in pairs.filter("concerned").to_dicts()]
+    carried = [_carry(pair, timezone, replace, from_file) for pair in pairs.filter("concerned").to_dicts()]
     repacked = repack(pl.DataFrame(carried, pairs.schema))
     return pl.concat([pairs.filter(~pl.col("concerned")), repacked])
 
 
-def _carry(pair: Pair, replace: bool) -> Pair:
+def _carry(pair: Pair, timezone: ZoneInfo, replace: bool, from_file: bool) -> Pair:
     lines, stored = orjson.loads(pair["lines"]), orjson.loads(pair["stored_lines"])
     dated, stored_dated = (orjson.loads(pair[name] or "[]") for name in ("returns", "stored_returns"))
-    given = _with_times(lines, dated, pair["time_us"])
-    known = _with_times(stored, stored_dated, pair["stored_time_us"])
+    given = _with_times(lines, dated, pair["time_us"], timezone)
+    known = _with_times(stored, stored_dated, pair["stored_time_us"], timezone)
     # A credit note that comes again under its own id and time is no further return.
-    is_credit_note = all(line["quantity"] < 0 for line in stored) or _net(lines) == _net(stored)
+    is_credit_note = pair["stored_only_returns"] or _net(lines) == _net(stored)
     if pair["only_returns"] and not (is_credit_note and pair["time_us"] == pair["stored_time_us"]):
-        added = _without(given, known)
+        added = _without(given, known, timezone)
         lines, dated = stored + added, stored_dated + added
-        pair |= {"time_us": pair["stored_time_us"], "status": None, "updated_us": pair["stored_updated_us"]}
+        pair |= {name: pair[f"stored_{name}"] for name in ("time_us", "updated_us")}
+        pair |= {name: pair[f"stored_{name}"] or pair[name] for name in ("shopper_id", "store")}
+        if from_file or not pair["cancelled"]:  # there the status is the return's, not its order's
+            pair["status"] = None
     elif replace:
         return pair
-    elif pair["stored_only_returns"] and not pair["only_returns"]:
+    elif pair["stored_only_returns"] and not pair["only_returns"] and not pair["stored_cancelled"]:
         if pair["time_us"] > pair["stored_time_us"]:  # no order comes after its return: the id is reused
             return pair
-        added = _without(known, given)
+        added = _without(known, given, timezone)
         lines, dated = lines + added, dated + added
         pair |= {"stored_time_us": pair["time_us"], "stored_status": None, "stored_updated_us": None}
     else:
         lines += _unaccounted(stored_dated, _net(lines), stored)
-        dated += _without(stored_dated, dated)
-    dated = sorted(dated, key=lambda line: (line["time_us"], line["item"], line["quantity"]))
+        dated = stored_dated + _without(dated, stored_dated, timezone)
+    dated.sort(key=lambda line: (line["time_us"], line["item"], line["quantity"]))
     return pair | {
         "lines": orjson.dumps(lines).decode(),
         "returns": orjson.dumps(dated).decode() if dated else None,
     }
 
 
-def _with_times(lines: list[Line], dated: list[Line], order_us: int) -> list[Line]:
+def _with_times(lines: list[Line], dated: list[Line], order_us: int, timezone: ZoneInfo) -> list[Line]:
     """Every return among the lines. One with no time of its own has its order's."""
     returns = [line | {"time_us": order_us} for line in lines if line["quantity"] < 0]
-    return dated + _without(returns, [line | {"time_us": order_us} for line in dated])
+    return dated + _without(returns, [line | {"time_us": order_us} for line in dated], timezone)
 
 
-def _without(returns: Iterable[Line], others: Iterable[Line]) -> list[Line]:
-    """Each of the others strikes out one return of the same item, quantity and minute."""
+def _without(returns: list[Line], others: list[Line], timezone: ZoneInfo) -> list[Line]:
+    """Each other strikes out one return of its item, quantity and minute, or day if either has no clock."""
 
-    def identity(line: Line) -> tuple[str, float, int]:
-        return line["item"], line["quantity"], line["time_us"] // _MINUTE_US
+    def minute(line: Line) -> int:
+        return int(line["time_us"] // _MINUTE_US)
 
-    spare, rest = Counter(map(identity, others)), []
-    for line in returns:
-        spare[identity(line)] -= 1
-        if spare[identity(line)] < 0:
-            rest.append(line)
-    return rest
+    def midnight(line: Line) -> int:
+        moment = moment_of(line["time_us"])
+        return (
+            day_span(moment.astimezone(timezone).date(), timezone)[0] // _MINUTE_US
+            if moment
+            else minute(line)
+        )
+
+    for mine, theirs in ((minute, minute), (minute, midnight), (midnight, minute)):
+        spare = defaultdict[tuple[str, float, int], list[Line]](list)
+        for line in others:
+            spare[line["item"], line["quantity"], theirs(line)].append(line)
+        rest = []
+        for line in returns:
+            if alike := spare[line["item"], line["quantity"], mine(line)]:
+                alike.pop()
+            else:
+                rest.append(line)
+        returns, others = rest, [line for alike in spare.values() for line in alike]
+    return returns
 
 
 def _unaccounted(returns: list[Line], given: Quantities, stored: list[Line]) -> list[Line]:

@@ -68,6 +68,14 @@ items = Table(
     Column("listed", Boolean),  # named by a catalogue file or a patch, and not only by orders
 )
 
+# A product id or former id by which a file may still mean an item.
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("alias", Id, primary_key=True),
+    Column("item", Id, nullable=False),
+)
+
 # What the shop has said that its own status words mean.
 statuses = Table(
     "statuses",
@@ -87,7 +95,7 @@ imports = Table(
     Column("undone", Boolean, nullable=False),
     Column("counts", JSON, nullable=False),
     Column("written", BigInteger, nullable=False),  # how many transactions it made or changed
-    Column("entries", Text, nullable=False),  # JSON: {"items" or "statuses": {key: [row before, row after]}}
+    Column("entries", Text, nullable=False),  # JSON: {table: {key: [row before, row after]}}
 )
 
 # The transactions that an import changed, as they were before. Those that it made need no record.

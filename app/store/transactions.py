@@ -1,9 +1,10 @@
 """Writing transactions: all or nothing, and the same id counts once."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import polars as pl
-from sqlalchemy import Connection, delete
+from sqlalchemy import Connection, Table, delete
 
 from app.errors import Conflict
 from app.lines import Status
@@ -13,7 +14,7 @@ from app.store.database import Database, take_writers_turn
 from app.store.entries import Changes, changes_between, read_entries, write_changes
 from app.store.imports import new_write_id, record_import
 from app.store.items import note_items
-from app.store.schema import statuses, transactions, undo_transactions
+from app.store.schema import aliases, statuses, transactions, undo_transactions
 from app.store.staging import Overtaken, Staging
 
 
@@ -82,15 +83,17 @@ def _store(database: Database, source: Source, *, alone: bool) -> Outcome:
         fates = comparison.counts.transactions()
         entries = {"items": note_items(connection, comparison.sold, source.items, source.renames)}
         if source.file is not None:
-            entries["statuses"] = _remember_statuses(connection, source)
+            entries["statuses"] = _remember(connection, statuses, source.statuses)
+            entries["aliases"] = _remember(connection, aliases, source.aliases)
             written = staging.new + staging.changed
             import_id = record_import(connection, write_id, "orders", source.file, fates, written, entries)
         counters.advance(connection, "transactions", sum(fates.values()))
     return Outcome(comparison.counts, import_id)
 
 
-def _remember_statuses(connection: Connection, source: Source) -> Changes:
-    told = {words: {"meaning": meaning} for words, meaning in source.statuses.items()}
-    changes = changes_between(read_entries(connection, statuses, told), told)
-    write_changes(connection, statuses, changes)
+def _remember(connection: Connection, table: Table, told: Mapping[str, str]) -> Changes:
+    """For a table of keys and one value each."""
+    wanted = {key: {str(table.c[1].name): value} for key, value in told.items()}
+    changes = changes_between(read_entries(connection, table, told), wanted)
+    write_changes(connection, table, changes)
     return changes

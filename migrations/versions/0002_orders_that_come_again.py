@@ -52,6 +52,9 @@ def upgrade() -> None:
         sa.Column("words", Id, primary_key=True),
         sa.Column("meaning", sa.Text, nullable=False),
     )
+    op.create_table(
+        "aliases", sa.Column("alias", Id, primary_key=True), sa.Column("item", Id, nullable=False)
+    )
     _lower_addresses()
 
 

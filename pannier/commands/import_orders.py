@@ -76,7 +76,7 @@ def import_orders(
         replace=replace,
         allow_synthetic=allow_synthetic,
         rejects=rejects,
-        pending=[] if dry_run and len(files) > 1 else None,
+        pending=importing.Pending() if dry_run and len(files) > 1 else None,
     )
     reports: list[dict[str, Any]] = []
     with ExitStack() as stack:

@@ -54,8 +54,12 @@ def test_a_listed_row_with_no_id_joins_the_one_stored_item_of_its_name(importer)
 @pytest.mark.parametrize(
     ("header", "offered", "withdrawn"),
     [
-        ("Stock", ["3", "1.5", "1,200", "backorder"], ["0", "-2", "'-1", "0,00"]),
-        ("Stock status", ["instock", "onbackorder", "Pre-order"], ["outofstock", "Sold out"]),
+        ("Stock", ["3", "1.5", "1,200", "backorder"], ["0", "-2", "'-1", "0,00", "(2)"]),
+        (
+            "Stock status",
+            ["instock", "onbackorder", "Pre-order"],
+            ["outofstock", "https://schema.org/SoldOut"],
+        ),
         ("Status", ["Active"], ["Draft", "archived"]),
         ("Published", ["TRUE"], ["FALSO"]),
     ],
@@ -65,3 +69,26 @@ def test_what_is_on_sale_needs_no_options(importer, header, offered, withdrawn):
     importer.report(f"SKU;{header}\n{rows}", command="import-items")
     found = [item.available for item in importer.catalogue().values()]
     assert found == [True] * len(offered) + [False] * len(withdrawn)
+
+
+@pytest.mark.parametrize("sequence", ["old new old", "new old"])
+def test_a_product_id_is_remembered_whatever_the_title(importer, sequence):
+    files = {"old": HEAD + "1,,7,Shirt\n", "new": HEAD + "2,S-1,7,Linen shirt\n"}
+    for name in sequence.split():
+        assert importer.report(files[name])["lost"]["lines"] == 0
+    assert (importer.baskets(), list(importer.catalogue())) == ([["S-1"]] * 2, ["S-1"])
+
+
+def test_other_products_and_variants_lend_no_sku(importer):
+    importer.report(HEAD + "1,,0,Old mug\n2,HAT,0,Old hat\n")
+    square = (
+        "Transaction ID,Item,Qty,Price Point Name,SKU,Net Sales\n3,Latte,1,Small,L-S,3\n4,Latte,1,Large,,4\n"
+    )
+    importer.report(square)
+    assert importer.baskets() == [["Old mug"], ["HAT"], ["L-S"], ["Latte"]]
+
+
+def test_a_dry_run_knows_the_items_of_its_earlier_files(importer):
+    (importer.shop.folder / "first").write_text(HEAD + "1,M-1,,Mug\n")
+    (importer.shop.folder / "second").write_text(HEAD + "1,,,Mug\n")
+    assert "1 would be unchanged" in importer.shop.run("import", "first", "second", "--dry-run").stdout

@@ -141,7 +141,7 @@ def test_a_plugins_row_per_item_is_not_grouped_by_its_payment(importer):
         f"{head},item_quantity,item_refunded_qty,item_total\n5,pay-1,completed,0,a@x.org,1,70,Fern,,3,-1,30\n"
     )
     importer.report(content)
-    assert importer.exported().drop("time", "store").rows() == [("5", "a@x.org", "70", 2, 10)]
+    assert importer.exported().drop("time", "store").rows() == [("5", "a@x.org", "Fern", 2, 10)]
 
 
 def test_shopifys_inventory_has_an_item_in_stock_if_any_location_has(importer):

@@ -58,7 +58,9 @@ def test_a_short_run_is_taken_for_new_baskets(importer):
     assert importer.fates(bare([*drawn(30, seed=1), *BASKETS[50:60]])) == {"new": 40}
 
 
-@pytest.mark.parametrize("places", [[0], [1], [7], [200], [398], [399], [30, 31, 35, 44], range(5, 300, 13)])
+@pytest.mark.parametrize(
+    "places", [[0], [1], [7], [200], [398], [399], [30, 31, 35, 44], range(5, 300, 13), range(0, 400, 8)]
+)
 def test_an_edited_basket_replaces_the_stored_one(importer, places):
     importer.report(bare(BASKETS))
     edited = [[*basket[1:], "mended"] if at in places else basket for at, basket in enumerate(BASKETS)]
@@ -160,3 +162,23 @@ def test_an_export_of_derived_ids_imports_back(importer):
     importer.report(timed(enumerate(BASKETS[:30]), shoppers=True, per_row=True))
     importer.shop.run("export", "out.csv")
     assert importer.fates((importer.shop.folder / "out.csv").read_text()) == {"unchanged": 30}
+
+
+@pytest.mark.parametrize("second", [slice(200, 400), slice(170, 400)], ids=["disjoint", "overlapping"])
+def test_one_days_two_files_share_only_what_is_no_coincidence(importer, second):
+    for part in (BASKETS[:200], BASKETS[second]):
+        importer.report("date,items\n" + "".join(f"2026-03-02,{'|'.join(basket)}\n" for basket in part))
+    assert holds(importer, BASKETS)
+
+
+def test_guests_who_were_stored_as_one_basket_do_not_come_again(importer):
+    content = "customer id,email,date,item\n,a@x.org,2026-03-02 11:00,tea\n,b@x.org,2026-03-02 11:00,jam\n"
+    importer.report(content, "--column", "email=")
+    assert (importer.fates(content), importer.baskets()) == ({}, [["jam", "tea"]])
+
+
+def test_a_renamed_best_seller_doubles_nothing(importer):
+    importer.report(bare(BASKETS))
+    renamed = [basket if at % 4 or not 80 < at < 390 else ["renamed"] for at, basket in enumerate(BASKETS)]
+    assert "new" not in importer.fates(bare(renamed), "--replace")
+    assert holds(importer, renamed)

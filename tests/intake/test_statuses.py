@@ -9,8 +9,9 @@ def orders(header, *values):
     ("meaning", "statuses"),
     [
         ("sale", "Completed,wc-processing,partially_refunded,on-hold,Not cancelled,Fraud check passed"),
-        ("sale", "Paid by bank draft,Pending shipment,Refund denied,Versendet"),
+        ("sale", "Paid by bank draft,Pending shipment,Refund denied,Versendet,Partially cancelled"),
         ("unpaid", "wc-failed,checkout-draft,Pending payment,Payment request failed,DECLINED,Quotation Sent"),
+        ("unpaid", "Awaiting bank wire payment,Payment not received,Unbezahlt"),
         ("cancelled", "CANCELED,Voided,refunded,Cancelled - no stock,Cancelled at customer request"),
         ("cancelled", "Chargeback,charged_back,Order cancelled,Storniert,Annulée"),
     ],
@@ -28,6 +29,9 @@ def test_whole_statuses(files, meaning, statuses):
         "Cancelled in error",
         "Chargeback won",
         "Fraud review",
+        "Never paid",
+        "Partial payment failed",
+        "Cancelled item replaced",
     ],
 )
 def test_a_status_that_may_or_may_not_cancel_is_never_guessed(files, status):
@@ -38,7 +42,7 @@ def test_a_status_that_may_or_may_not_cancel_is_never_guessed(files, status):
 
 def test_an_empty_status_says_nothing(files):
     assert files.lines(orders("status", "paid", "", "N/A"), "status") == ["sale", None, None]
-    assert files.lines(orders("Cancelled at", "", "0000-00-00 00:00:00"), "status") == [None, None]
+    assert files.lines(orders("Cancelled at", "0001-01-01T00:00:00", "0000-00-00"), "status") == [None, None]
 
 
 @pytest.mark.parametrize(
@@ -47,6 +51,7 @@ def test_an_empty_status_says_nothing(files):
         ("Void", "FALSO", "VERDADERO"),
         ("Void", "FAŁSZ", "VOID"),
         ("Refunded", "0", "1"),
+        ("Refunded", "$ -", "$ 5"),
         ("Refunded", "0,00 €", "5,00 €"),
         ("Refunded", "$2.50", "-$5.00"),
         ("Cancelled at", "No", "2026-03-02 10:00"),
@@ -75,3 +80,19 @@ def test_a_return_may_come_on_a_later_day_than_its_order(files):
 def test_updated_at_is_the_orders_latest_and_follows_the_other_dates(files):
     content = "order,date,modified,item\n1,13/02/2026,01/03/2026,a\n1,13/02/2026,02/03/2026,b\n"
     assert [f"{time:%F}" for time in files.lines(content, "updated_at")] == ["2026-03-02"] * 2
+
+
+def test_remembered_words_leave_a_column_of_flags_alone(files):
+    told = {"1": "sale", "0": "cancelled"}
+    assert files.lines(orders("status", 0, 1), "status", statuses=told) == ["cancelled", "sale"]
+    assert files.lines(orders("Void", 0, 1), "status", statuses=told) == ["sale", "cancelled"]
+
+
+def test_a_lines_status_is_never_its_orders(files):
+    assert files.lines("order,item,Line status\n1,a,Cancelled\n1,b,\n", "item", "status") == [("b", "sale")]
+
+
+def test_versions_of_an_order_in_one_file_are_never_added_up(files):
+    head, new, old = "order,item,status,updated at\n", "1,a,cancelled,2026-03-05\n", "1,a,paid,2026-03-02\n"
+    assert files.lines(head + new + head + old, "status") == ["cancelled"]
+    assert "--column updated_at=" in files.refusal(head + old + new)

@@ -40,6 +40,7 @@ def stored(database, field="items"):
         (("cancelled", MONDAY), ("sale", FRIDAY), False, ("replaced", "sale", "jam")),
         (("sale", FRIDAY), ("cancelled", MONDAY), False, ("outdated", "sale", "tea")),
         (("sale", FRIDAY), ("sale", MONDAY), True, ("outdated", "sale", "tea")),
+        ((None, FRIDAY), ("unpaid", MONDAY), False, ("outdated", "sale", "tea")),
         # Only the stored order has one.
         (("sale", MONDAY), ("sale", None), False, ("outdated", "sale", "tea")),
         (("sale", MONDAY), ("cancelled", None), False, ("replaced", "cancelled", "tea")),
@@ -182,3 +183,22 @@ def test_an_odd_return_counts_once_too(database, back):
     for version in [order(("tea", 3, 2)), order(back), order(back), order(("tea", 3, 2))]:
         put(database, version)
     assert sum(stored(database).values()) == 3 + back[1]
+
+
+def test_a_file_of_voided_lines_cancels_no_order(database):
+    put(database, order("tea", "jam", status="sale"))
+    assert fate(put(database, order("mug", status="cancelled"), file="voids.csv")) == "outdated"
+    assert put(database, order("tea", status="cancelled"), file="filtered.csv").lost == Count(1, 1)
+
+
+def test_a_file_with_no_prices_keeps_the_stored_ones(database):
+    put(database, order(("tea", 2, 5)))
+    assert fate(put(database, order(("tea", 2, None)), file="f")) == "unchanged"
+
+
+def test_a_return_counts_once_without_its_clock_and_never_wipes_its_order(database):
+    put(database, order(("tea", 3, 2), store="north"))
+    put(database, order(("tea", -1, 2), ("postage", 0, 0), time=FRIDAY))
+    assert fate(put(database, order(("tea", -1, 2), time="2026-03-06"))) == "unchanged"
+    put(database, order(("tea", -1, 2), time=TUESDAY, store="south"), replace=True)
+    assert (stored(database), stored(database, "store")) == ({"tea": 1}, "north")

@@ -10,7 +10,7 @@ from sqlalchemy import delete, select
 from app.errors import Conflict
 from app.store.imports import read_imports
 from app.store.reading import exported_lines
-from app.store.schema import counters, items, metadata, statuses, transactions
+from app.store.schema import aliases, counters, items, metadata, statuses, transactions
 from app.store.undo import undo_import
 from tests.support.receipts import put, receipt
 
@@ -46,7 +46,7 @@ def contents(database, *left_out):
             connection.execute(
                 select(*(c for c in table.c if c.name not in left_out)).order_by(table.c[0])
             ).all()
-            for table in (transactions, items, statuses)
+            for table in (transactions, items, statuses, aliases)
         ]
 
 
@@ -76,7 +76,15 @@ def test_imports_and_their_undos_in_any_order_change_nothing(database, start, fi
         names = pl.DataFrame({"item": ["tea", "jam"], "name": [f"Tea {number}", None], "category": "Food"})
         words = {"held": ["sale", "unpaid"][number % 2]}
         with suppress(Conflict):
-            put(database, *orders, file="f", replace=replace, items=names, statuses=words)
+            put(
+                database,
+                *orders,
+                file="f",
+                replace=replace,
+                items=names,
+                statuses=words,
+                aliases={"7": f"item {number}"},
+            )
     done = read_imports(database)
     for entry in random.sample(done, len(done)):
         undo_import(database, entry["id"])
