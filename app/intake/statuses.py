@@ -17,6 +17,7 @@ _MEANINGS = pl.Enum([*STATUSES, "amount", "doubtful"])
 _ZERO = r"\D{0,4}0+([.,]0+)?\D{0,4}|[$€£] *-|- *[$€£]"
 _NO_DATE = r"(0000-00-00|0001-01-01|1899-12-3[01]|1900-01-01|1970-01-01).*"
 _AMOUNT = r"\D{0,4}\d+(?:[., ]\d{3})*(?:[.,]\d+)?\D{0,4}"
+_HALF_CENT = 0.005
 _SHOWN = 8
 
 
@@ -52,10 +53,9 @@ def settle_refunds(sheet: Sheet, roles: Roles) -> None:
         amount = pl.col("amount").abs().drop_nulls()
         worth = pl.col("price") * (1 if "line_total" in roles else pl.col("quantity"))
         # It is either the order's amount, repeated on each line, or each line's own.
-        own = amount.n_unique().gt(1) | (pl.col("amount").abs() - worth).abs().lt(0.005).all(
-            ignore_nulls=False
-        )
-        in_full = pl.when(own).then(amount.sum()).otherwise(amount.first()) >= worth.sum() - 0.005
+        fits_line = (pl.col("amount").abs() - worth).abs() < _HALF_CENT
+        own = (amount.n_unique() > 1) | fits_line.fill_null(False).all()
+        in_full = pl.when(own).then(amount.sum()).otherwise(amount.first()) >= worth.sum() - _HALF_CENT
         refunded = pl.when(in_full.over("entry")).then(pl.lit("refunded"))
         sheet.put("amount", sheet.read([place], sheet.number_reader([place])))
         sheet.rows = sheet.rows.with_columns(

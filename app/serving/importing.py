@@ -13,7 +13,8 @@ from app.intake.identities import reconcile
 from app.intake.items import ItemList, read_items
 from app.intake.matching import match_baskets
 from app.intake.options import FileOptions
-from app.intake.orders import Orders, read_orders
+from app.intake.order_files import read_orders
+from app.intake.orders import Orders
 from app.progress import Progress, silent
 from app.store import items as catalogue
 from app.store.comparison import Source
@@ -108,7 +109,5 @@ def read_item_file(database: Database | None, path: Path, options: FileOptions) 
 
 def import_items(database: Database, listed: ItemList, name: str, dry_run: bool) -> dict[str, Any]:
     listing = catalogue.import_items(database, listed.items, name, dry_run=dry_run)
-    sample = listed.items.head(_SAMPLE_ITEMS).to_dicts()
-    return (
-        {"file": name} | vars(listed) | {"items": len(listed.items)} | listing._asdict() | {"sample": sample}
-    )
+    shown = {"items": len(listed.items), "sample": listed.items.head(_SAMPLE_ITEMS).to_dicts()}
+    return {"file": name} | vars(listed) | listing._asdict() | shown

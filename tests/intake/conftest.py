@@ -5,7 +5,7 @@ import pytest
 
 from app.errors import BadInput
 from app.intake.options import FileOptions
-from app.intake.orders import read_orders
+from app.intake.order_files import read_orders
 
 
 class Files:

@@ -1,0 +1,205 @@
+"""An order file to transactions, stage by stage."""
+
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from app.errors import BadInput
+from app.intake import grouping, statuses
+from app.intake.baskets import spread_baskets
+from app.intake.conditions import apply_profile
+from app.intake.fields import read_amounts, read_id, read_text, read_time, settle_prices, subtract_returned
+from app.intake.files import open_sheet
+from app.intake.identities import Identities, settle_items
+from app.intake.options import FileOptions
+from app.intake.orders import Orders
+from app.intake.profiles import recognise
+from app.intake.roles import (
+    Roles,
+    describe,
+    find_order_roles,
+    header_score,
+    missing_role,
+    note_unread,
+    places_of,
+    places_to_load,
+)
+from app.intake.sheet import Sheet
+from app.intake.vocabulary import ORDER_HEADERS, bare_key
+from app.lines import LINES
+from app.output import write_frames
+from app.progress import Progress, silent
+
+_FAULT = pl.col("fault")
+
+
+def read_orders(
+    path: Path,
+    options: FileOptions,
+    timezone: ZoneInfo,
+    rejects: Path | None = None,
+    progress: Progress = silent,
+) -> Orders:
+    """Refuses a file with a bad row, unless `rejects` names a file for the transactions that have one."""
+    with open_sheet(path, options, header_score(options), _merit) as sheet:
+        sheet.profile = recognise(sheet.headers, "orders")
+        roles = find_order_roles(sheet)
+        if (spread := spread_baskets(sheet, roles)) is not sheet:
+            sheet, roles = spread, find_order_roles(spread)
+        if "item" not in roles:
+            raise missing_role(
+                sheet, "item", " and the others likewise, or add --layout baskets if each row is a basket"
+            )
+        sheet.load(
+            places_to_load(sheet, roles), progress, [*roles.get("time", []), *roles.get("updated_at", [])]
+        )
+        progress("Checking values", 0, 0)
+        columns = describe(sheet, roles)
+        note_unread(sheet, roles)
+        grouping.drop_totals(sheet, roles)
+        statuses.read_statuses(sheet, roles, {**sheet.profile.statuses, **options.statuses})
+        grouping.carry_ids(sheet, roles)
+        apply_profile(sheet)
+        identities = _read_items(sheet, roles)
+        _read_fields(sheet, roles, timezone)
+        tills = None
+        if "transaction_id" not in roles:
+            derived = f"(derived from {grouping.derive_ids(sheet, roles, timezone)})"
+            columns = {"transaction_id": derived, **columns}
+            tills = sheet.rows.select("transaction_id", "till").unique("transaction_id")
+        grouping.gather(sheet, roles, timezone, statuses.is_return(roles))
+        grouping.drop_old_versions(sheet, roles, statuses.is_return(roles))
+        statuses.settle_refunds(sheet, roles)
+        rejected = _reject(sheet, rejects)
+        grouping.drop_overlap(sheet)
+        items = _catalogue(sheet.rows, roles)
+        sheet.rows = sheet.rows.drop("line", "fault", "part", "till", "name", "category")
+        statuses.apply_statuses(sheet, roles)
+        _finish_lines(sheet, roles)
+        if sheet.rows.is_empty():
+            raise BadInput(f"It has no rows to import: {dict(+sheet.aside) | {'rejected': rejected}}.")
+    return Orders(
+        profile=sheet.profile.name,
+        columns=columns,
+        rows=sheet.count,
+        set_aside=dict(+sheet.aside),
+        rejected=rejected,
+        notes=sheet.notes,
+        lines=sheet.rows,
+        items=items,
+        identities=identities,
+        tills=tills,
+        row_per_basket=sheet.source.nested,
+    )
+
+
+def _merit(sheet: Sheet) -> int:
+    """Orders, unlike a product list or a summary, say both what was bought and in which order or when."""
+    keys = set(map(bare_key, sheet.headers))
+    kinds = (("item", "name"), ("transaction_id", "time"))
+    found = sum(any(keys & set(ORDER_HEADERS[role]) for role in roles) for roles in kinds)
+    return 2 * found + (len(sheet.headers) > 1)
+
+
+def _read_items(sheet: Sheet, roles: Roles) -> Identities:
+    sheet.put("name", read_text(sheet, roles, "name"))
+    identities = settle_items(sheet, roles)
+    # A row without an item may still carry the shopper and time of the rows below it.
+    idle = pl.col("item").is_null() & _FAULT.is_null()
+    if sheet.rows["item"].has_nulls() and "transaction_id" in roles:
+        idle &= pl.col("item").count().over(map(str, roles["transaction_id"])) == 0
+    sheet.set_aside(idle, "no item")
+    if sheet.rows.is_empty():
+        raise BadInput(f"It has no data rows with an item under {describe(sheet, roles)['item']!r}.")
+    return identities
+
+
+def _read_fields(sheet: Sheet, roles: Roles, timezone: ZoneInfo) -> None:
+    for role in ("transaction_id", "store"):
+        sheet.put(role, read_id(sheet, roles, role, timezone))
+    _read_shoppers(sheet, roles, timezone)
+    for role in ("till", "category"):
+        sheet.put(role, read_text(sheet, roles, role))
+    # Each text is let go as soon as it is read, to keep long files small.
+    numbers = ("quantity", "returned_quantity", "price", "line_total", "status")
+    _keep(sheet, roles, "time", "updated_at", *numbers)
+    for role in ("time", "updated_at"):
+        sheet.put(role, read_time(sheet, roles, role, timezone))
+    _keep(sheet, roles, *numbers)
+    for role, amounts in read_amounts(sheet, roles).items():
+        sheet.put(role, amounts)
+    _keep(sheet, roles, "status")
+
+
+def _read_shoppers(sheet: Sheet, roles: Roles, timezone: ZoneInfo) -> None:
+    sheet.put("shopper_id", read_id(sheet, roles, "shopper_id", timezone))
+    if "email" in roles and sheet.rows["shopper_id"].has_nulls():
+        shopper = pl.col("shopper_id")
+        guest = (
+            shopper.count().over("transaction_id") == 0 if "transaction_id" in roles else shopper.is_null()
+        )
+        sheet.put("email", read_id(sheet, roles, "email", timezone))
+        sheet.rows = sheet.rows.with_columns(shopper_id=pl.when(guest).then("email").otherwise(shopper))
+    if "shopper_id" in roles:
+        guests = (
+            sheet.rows[str(roles["shopper_id"][0])].filter(sheet.rows["shopper_id"].is_null()).drop_nulls()
+        )
+        if len(guests):
+            sheet.notes.append(
+                f"Rows with a guest marker such as {guests[0]!r} have no shopper: {len(guests):,}."
+            )
+
+
+def _finish_lines(sheet: Sheet, roles: Roles) -> None:
+    """Leave `LINES`, with each transaction's rows together."""
+    if "updated_at" in roles:
+        sheet.rows = sheet.rows.with_columns(pl.col("updated_at").max().over("entry"))
+    sheet.set_aside(pl.col("item").is_null(), "no item")
+    settle_prices(sheet, roles)
+    subtract_returned(sheet, roles)
+    if "time" in roles and (undated := sheet.rows["time"].null_count()):
+        sheet.notes.append(f"Rows with no time count as old: {undated:,}.")
+    entries, sheet.rows = sheet.rows.select("entry"), sheet.rows.select(*LINES)
+    if not entries["entry"].is_sorted():
+        order = entries.select(pl.arg_sort_by("entry", maintain_order=True)).to_series()
+        sheet.change_columns(lambda column: column.gather(order))
+
+
+def _keep(sheet: Sheet, roles: Roles, *unread: str) -> None:
+    spent = set(places_of(roles)).difference(*(roles.get(role, []) for role in unread))
+    sheet.rows = sheet.rows.drop([f"{place}{half}" for place in spent for half in ("", ":")], strict=False)
+
+
+def _reject(sheet: Sheet, rejects: Path | None) -> int:
+    """Whole transactions go, since a mended row imported alone would replace the rest of its basket."""
+    if rejects is None:
+        sheet.raise_faults(
+            "Mend the file, or add --rejects FILE to import the rest and write such rows there."
+        )
+        return 0
+    spoiled = sheet.rows.select(_FAULT.is_not_null().any().over("entry")).to_series()
+    faults = sheet.rows.filter(spoiled).select(
+        "row", _FAULT.cast(pl.String).fill_null("same transaction as a bad row")
+    )
+    write_frames(rejects, sheet.originals(faults), as_found=True)
+    sheet.change_columns(lambda column: column.filter(~spoiled))
+    return faults.height
+
+
+def _catalogue(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame | None:
+    """Each item's commonest name and category, since odd lines carry remarks such as "damaged"."""
+    items = None
+    for field in (field for field in ("name", "category") if field in roles):
+        pairs = (
+            rows.lazy().drop_nulls(["item", field]).group_by("item", field).agg(pl.len(), pl.col("row").max())
+        )
+        best = (
+            pairs.sort("len", "row")
+            .unique("item", keep="last")
+            .select("item", field)
+            .collect(engine="streaming")
+            .cast(pl.String)
+        )
+        items = best if items is None else items.join(best, "item", "full", coalesce=True)
+    return items
