@@ -16,13 +16,13 @@ from app.store.database import Database, among
 from app.store.erasure import erased_ids
 from app.store.frames import read_frame
 from app.store.holdings import holding
-from app.store.merging import COMPARED, merge
+from app.store.merging import STORED, merge
 from app.store.receipts import line_start, pack, repack
 from app.store.schema import transactions
 
 _FEW_EDITED_ORDERS, _FEW_EDITED_SHARE = 10, 0.2
 _ID = pl.col("transaction_id")
-_STORED = select(*transactions.c["transaction_id", "written_by", *COMPARED])
+_RECEIPTS = select(*transactions.c["transaction_id", "written_by", *STORED])
 _OPTIONAL = {"reinstate": pl.lit(False), "position": pl.lit(None, pl.Float64)}
 
 
@@ -113,7 +113,7 @@ class Comparison:
         if self._source.renames:
             written = pl.concat(changed_ids).implode()
             with self._database.snapshot() as connection:
-                for stored in holding(connection, _STORED, self._source.renames):
+                for stored in holding(connection, _RECEIPTS, self._source.renames):
                     renamed = repack(self._renamed(stored.filter(~_ID.is_in(written))))
                     yield renamed.with_columns(fate=pl.lit("renamed"), arrival=0, **_OPTIONAL)
 
@@ -176,7 +176,7 @@ class Comparison:
     def _stored(self, ids: pl.Series) -> pl.DataFrame:
         with self._database.read() as connection:
             wanted = among(connection, transactions.c.transaction_id, ids.to_list())
-            stored = read_frame(connection, _STORED.where(wanted))
+            stored = read_frame(connection, _RECEIPTS.where(wanted))
         if not self._pending:
             return stored
         later = (rows.filter(_ID.is_in(ids.implode())).select(stored.columns) for rows in self._pending)

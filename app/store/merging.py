@@ -12,7 +12,10 @@ from app.store.receipts import as_time, net, numbered_lines, repack
 from app.store.returns import carry_returns
 from app.times import UNDATED
 
-COMPARED = ("shopper_id", "time_us", "store", "cancelled", "status", "updated_us", "lines", "returns")
+_COMPARED = ("shopper_id", "time_us", "store", "cancelled", "status", "updated_us", "lines", "returns")
+STORED = (*_COMPARED, "purchase", "spend")
+"""What `merge` needs of a stored receipt, beside its id and `written_by`."""
+_HALF_CENT = 0.005
 _VERDICT = ("fate", "changed", "conflict", "lost_lines")
 
 
@@ -28,7 +31,7 @@ def merge(
     stored = stored.select(
         "transaction_id",
         "written_by",
-        pl.col(COMPARED).name.prefix("stored_"),
+        pl.col(STORED).name.prefix("stored_"),
     ).cast({"stored_status": STATUS})
     pairs = source.join(stored, "transaction_id", "left", maintain_order="left")
     new = pl.col("stored_lines").is_null()
@@ -37,7 +40,7 @@ def merge(
         changed=new,
         conflict=pl.lit(None, pl.String),
         lost_lines=pl.lit(0, pl.UInt32),
-        disputed=~new & pl.any_horizontal(map(_differs, COMPARED)),
+        disputed=~new & pl.any_horizontal(map(_differs, _COMPARED)),
     )
     columns = [*source.columns, "written_by", *_VERDICT]
     disputed, settled = pairs.filter("disputed"), pairs.filter(~pl.col("disputed")).select(columns)
@@ -97,14 +100,16 @@ def _decide(pairs: pl.DataFrame, timezone: ZoneInfo, replace: bool) -> pl.DataFr
         .when(~same_lines)
         .then(pl.lit("outdated"))
         .otherwise(pl.lit("unchanged")),
-        changed=pl.any_horizontal(map(_differs, COMPARED)),
+        changed=pl.any_horizontal(map(_differs, _COMPARED)),
         lost_lines=pl.col("missing_lines") * (lines_taken & ~pl.col("stored_cancelled")),
     )
     as_packed = (pl.col("lines") == pl.col("packed_lines")) & (
         pl.col("cancelled") == pl.col("packed_cancelled")
     )
-    sound = as_packed | ~pl.col("changed")
-    return pl.concat([decided.filter(sound), repack(decided.filter(~sound))])
+    stale = ~as_packed & pl.col("changed")
+    if not decided.select(stale.any()).item():
+        return decided
+    return pl.concat([decided.filter(~stale), repack(decided.filter(stale))])
 
 
 def _differs(name: str) -> pl.Expr:
@@ -142,12 +147,18 @@ def _compare_lines(pairs: pl.DataFrame, lenient: bool) -> pl.DataFrame:
     If `lenient`, a source may lack the stored prices, returns and discounts, and `shares_nothing` tells
     whether it has none of the stored purchases.
     """
-    equal = pairs.filter(~_differs("lines")).with_columns(
-        same_lines=True, missing_lines=pl.lit(0, pl.UInt32), shares_nothing=False
+    # Decoding lines is slow. Plain sales of the same items for another total need none.
+    plain = ~pl.col("stored_lines").str.contains('":-') & ~pl.col("lines").str.contains('"price":null')
+    other_total = (pl.col("spend") - pl.col("stored_spend")).abs() > _HALF_CENT
+    evident = ~_differs("lines") | (
+        plain & other_total & ~_differs("purchase") & (pl.col("purchase") != "[]")
     )
-    unequal = pairs.filter(_differs("lines"))
+    settled = pairs.filter(evident).with_columns(
+        same_lines=~_differs("lines"), missing_lines=pl.lit(0, pl.UInt32), shares_nothing=False
+    )
+    unequal = pairs.filter(~evident)
     if unequal.is_empty():
-        return equal
+        return settled
     given, stored = (
         net(numbered_lines(unequal.select(lines=name, cancelled=False)), "entry")
         for name in ("lines", "stored_lines")
@@ -164,4 +175,4 @@ def _compare_lines(pairs: pl.DataFrame, lenient: bool) -> pl.DataFrame:
         .sort("entry")
         .with_columns(shares_nothing=(pl.col("kept") == 0) & (pl.col("missing_lines") > 0) & lenient)
     )
-    return pl.concat([equal, unequal.hstack(found.drop("entry", "kept"))])
+    return pl.concat([settled, unequal.hstack(found.drop("entry", "kept"))])

@@ -61,17 +61,19 @@ def pack(lines: pl.DataFrame) -> pl.DataFrame:
     )
     shared = pl.exclude("entry", "time", "time_us", "updated_at", *_LINE)
     heads = lines.group_by("entry", maintain_order=True).agg(shared.first(), pl.col("time_us").min())
-    returns = (
-        lines.filter(pl.col("quantity") < 0)
-        .join(heads.select("entry", ordered="time_us"), "entry")
+    packed = heads.hstack(_summaries(lines))
+    returns = lines.filter(pl.col("quantity") < 0)
+    if returns.is_empty():
+        return packed.drop("entry").with_columns(returns=pl.lit(None, pl.String))
+    later = (
+        returns.join(heads.select("entry", ordered="time_us"), "entry")
         .filter(pl.col("time_us") != pl.col("ordered"))
         .sort("time_us", *_LINE)
         .group_by("entry")
         .agg(returns=pl.struct(*_LINE, "time_us"))
         .with_columns(returns=_as_json(pl.col("returns")))
     )
-    packed = heads.hstack(_summaries(lines)).join(returns, "entry", "left", maintain_order="left")
-    return packed.drop("entry")
+    return packed.join(later, "entry", "left", maintain_order="left").drop("entry")
 
 
 def repack(receipts: pl.DataFrame) -> pl.DataFrame:

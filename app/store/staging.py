@@ -61,7 +61,7 @@ class Staging:
         connection = self._connection
         if not is_sqlite(connection):
             connection.exec_driver_sql("ANALYZE staged")
-        if self._insert_or_lock(write_id) != self.new:
+        if (self.new or not is_sqlite(connection)) and self._insert_or_lock(write_id) != self.new:
             raise Overtaken
         if self.changed:
             stored, staged = transactions.c, _staged.c
