@@ -1,15 +1,30 @@
-"""`pannier import` of Ta-Feng beside raw Postgres COPY. It drops its tables, so give it an empty database."""
+"""`pannier import` of Ta-Feng beside raw Postgres COPY, and of simulated chains that come again.
+
+It drops its tables, so give it an empty database.
+"""
 
 import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from statistics import median
 
 import polars as pl
 import psycopg
 
 from benchmarks.common import hardware, parser, print_table
-from benchmarks.speed.harness import new_home
+from benchmarks.large_shop import LargeShop
+from benchmarks.speed.harness import new_home, write_orders
 
 ROUNDS = 3
+CHAINS = (LargeShop(300_000, 20_000), LargeShop(3_000_000, 50_000))
+STEPS = {
+    "A first import": "import orders.parquet",
+    "The same file again": "import orders.parquet",
+    "A dry run with every price changed": "import dearer.parquet --dry-run",
+    "That import": "import dearer.parquet",
+    "Its undo": "imports undo",
+}
 # A row per line of the file, with the store's three indexes.
 LINES = """
     CREATE TABLE copied (
@@ -25,6 +40,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--postgres", metavar="URL", required=True)
     options = arguments.parse_args()
+    costs = [list(steps(chain)) for chain in CHAINS]
     orders = (options.data / "ta-feng.parquet").absolute()
     lines = pl.read_parquet(orders)
     text = lines.write_csv(include_header=False).encode()
@@ -45,6 +61,26 @@ def main() -> None:
     print(f"{hardware()}\n")
     rows = ([name, f"{seconds:.2f}", f"{seconds / raw:.1f}"] for name, seconds in medians.items())
     print_table([f"{len(lines):,} lines", "Seconds", "× COPY"], rows)
+    print_table(
+        ["Transactions", *(f"{chain.transactions:,}" for chain in CHAINS)], zip(STEPS, *costs, strict=True)
+    )
+
+
+def steps(chain: LargeShop) -> Iterator[str]:
+    with new_home() as home:
+        # Apart, since a command's peak memory starts from that of the process that launches it.
+        with ProcessPoolExecutor(1) as apart:
+            apart.submit(write_files, chain, home.folder).result()
+        for words in STEPS.values():
+            cost = home.run(*words.split())
+            yield f"{cost.seconds:.1f} s, {cost.gigabytes:.1f} GB"
+
+
+def write_files(chain: LargeShop, folder: Path) -> None:
+    write_orders(chain.sales(), folder / "orders.parquet")
+    pl.scan_parquet(folder / "orders.parquet").with_columns(pl.col("price") + 1).sink_parquet(
+        folder / "dearer.parquet"
+    )
 
 
 def copy(connection: psycopg.Connection, table: str, text: bytes) -> float:

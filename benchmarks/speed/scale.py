@@ -53,8 +53,7 @@ def prepare(shop: LargeShop, home: Home) -> str:
 
 
 def commands(home: Home, shop: LargeShop) -> Iterator[tuple[str, Cost]]:
-    yield "`import`", home.run("import", "orders.parquet")
-    yield "`import` of the same file again", home.run("import", "orders.parquet")
+    home.run("import", "orders.parquet")
     yield "`train`", home.run("train")
     yield "`score`", home.run("score", "out.parquet")
     yield "`score --recommend 5`", home.run("score", "out.parquet", "--recommend", 5)
