@@ -54,9 +54,7 @@ def merge(
 
 def _decide(pairs: pl.DataFrame, timezone: ZoneInfo, replace: bool) -> pl.DataFrame:
     updated, stored_updated = pl.col("updated_us"), pl.col("stored_updated_us")
-    newer, older = (
-        (a > b).fill_null(False) for a, b in ((updated, stored_updated), (stored_updated, updated))
-    )
+    newer, older = (updated > stored_updated).fill_null(False), (updated < stored_updated).fill_null(False)
     unknown_age = updated.is_null() & stored_updated.is_not_null()
     moves_back = (pl.col("status") < pl.col("stored_status")).fill_null(False)
     insists = replace | (pl.col("reinstate") & ~unknown_age)
@@ -103,10 +101,8 @@ def _decide(pairs: pl.DataFrame, timezone: ZoneInfo, replace: bool) -> pl.DataFr
         changed=pl.any_horizontal(map(_differs, _COMPARED)),
         lost_lines=pl.col("missing_lines") * (lines_taken & ~pl.col("stored_cancelled")),
     )
-    as_packed = (pl.col("lines") == pl.col("packed_lines")) & (
-        pl.col("cancelled") == pl.col("packed_cancelled")
-    )
-    stale = ~as_packed & pl.col("changed")
+    repacked = pl.any_horizontal(pl.col(name) != pl.col(f"packed_{name}") for name in ("lines", "cancelled"))
+    stale = repacked & pl.col("changed")
     if not decided.select(stale.any()).item():
         return decided
     return pl.concat([decided.filter(~stale), repack(decided.filter(stale))])
@@ -123,9 +119,8 @@ def _local(name: str, timezone: ZoneInfo) -> pl.Expr:
 def _is_rounded(timezone: ZoneInfo) -> pl.Expr:
     """Whether the source has the stored time less its seconds or its clock, as a spreadsheet saves it."""
     given, stored = _local("time_us", timezone), _local("stored_time_us", timezone)
-    return pl.any_horizontal(given == stored.dt.truncate(unit) for unit in ("1s", "1m", "1d")).fill_null(
-        False
-    )
+    rounded = (given == stored.dt.truncate(unit) for unit in ("1s", "1m", "1d"))
+    return pl.any_horizontal(rounded).fill_null(False)
 
 
 def _conflict(timezone: ZoneInfo) -> pl.Expr:
@@ -150,9 +145,8 @@ def _compare_lines(pairs: pl.DataFrame, lenient: bool) -> pl.DataFrame:
     # Decoding lines is slow. Plain sales of the same items for another total need none.
     plain = ~pl.col("stored_lines").str.contains('":-') & ~pl.col("lines").str.contains('"price":null')
     other_total = (pl.col("spend") - pl.col("stored_spend")).abs() > _HALF_CENT
-    evident = ~_differs("lines") | (
-        plain & other_total & ~_differs("purchase") & (pl.col("purchase") != "[]")
-    )
+    same_items = ~_differs("purchase") & (pl.col("purchase") != "[]")
+    evident = ~_differs("lines") | (plain & other_total & same_items)
     settled = pairs.filter(evident).with_columns(
         same_lines=~_differs("lines"), missing_lines=pl.lit(0, pl.UInt32), shares_nothing=False
     )

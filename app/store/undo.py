@@ -69,9 +69,9 @@ def undo_import(database: Database, import_id: int | None) -> dict[str, Any]:
 
 def _choose(connection: Connection, import_id: int | None) -> Row[*tuple[Any, ...]]:
     query = select(imports).where(undoable(connection)).order_by(_i.import_id.desc()).limit(1)
-    if chosen := connection.execute(
-        query if import_id is None else query.where(_i.import_id == import_id)
-    ).first():
+    if import_id is not None:
+        query = query.where(_i.import_id == import_id)
+    if chosen := connection.execute(query).first():
         return chosen
     which = "There is no import to undo" if import_id is None else f"Import {import_id} cannot be undone"
     raise NotFound(
