@@ -3,32 +3,50 @@
 import gzip
 import resource
 import zipfile
+from contextlib import closing
 
 import pytest
 import xlsxwriter
 
 from tests.support.processes import Site
+from tests.support.replies import ok, refused
 
 CAP = 1_500_000_000
+THREADS = {"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}
+
+
+def cap():
+    resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
 
 
 def run_capped(folder, name, exit_code):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
-
-    site = Site(folder, POLARS_MAX_THREADS="2", OPENBLAS_NUM_THREADS="1")
+    site = Site(folder, **THREADS)
     return site.run("import", name, exit_code=exit_code, preexec_fn=cap, timeout=120)
 
 
-@pytest.mark.parametrize(("cell", "exit_code"), [("XFD20000", 1), ("ZZ1000000", 1), ("AZ3000", 0)])
-def test_a_stray_cell_far_from_the_table(tmp_path, cell, exit_code):
-    with xlsxwriter.Workbook(tmp_path / "orders.xlsx") as book:
+def write_with_stray(path, cell):
+    with xlsxwriter.Workbook(path) as book:
         sheet = book.add_worksheet()
         sheet.write_column("A1", ["order", 1, 2])
         sheet.write_column("B1", ["item", "tea", "jam"])
         sheet.write(cell, "x")
+
+
+@pytest.mark.parametrize(("cell", "exit_code"), [("XFD20000", 1), ("ZZ1000000", 1), ("AZ3000", 0)])
+def test_a_stray_cell_far_from_the_table(tmp_path, cell, exit_code):
+    write_with_stray(tmp_path / "orders.xlsx", cell)
     done = run_capped(tmp_path, "orders.xlsx", exit_code)
     assert "stray cell" in done.stderr if exit_code else "2 new (transactions: 2)" in done.stdout
+
+
+def test_a_server_refuses_such_uploads_and_goes_on(tmp_path):
+    write_with_stray(tmp_path / "orders.xlsx", "XFD20000")
+    workbook, empty = (tmp_path / "orders.xlsx").read_bytes(), gzip.compress(b"{}\n" * 30_000_000)
+    with closing(Site(tmp_path, **THREADS)) as site:
+        http = site.serve(preexec_fn=cap).http
+        assert "stray cell" in refused(http.post("/imports", content=workbook), 422)
+        assert "more than" in refused(http.post("/imports", content=empty), 422)
+        assert ok(http.post("/imports", content="order,item\n1,tea\n"))["transactions"] == 1
 
 
 def test_a_stray_cell_in_an_open_document_spreadsheet(tmp_path):
