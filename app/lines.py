@@ -2,6 +2,7 @@
 
 import re
 from typing import Literal, get_args
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -29,6 +30,15 @@ SYNTHETIC_PREFIX = "synthetic-"
 """Begins the id of every generated transaction."""
 
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.[^@\s]+")
+
+
+def wall_clock(time: pl.Expr, timezone: ZoneInfo) -> pl.Expr:
+    return time.dt.convert_time_zone(timezone.key).dt.replace_time_zone(None)
+
+
+def cut_short(wall: pl.Expr) -> list[pl.Expr]:
+    """What is left of a time when a spreadsheet or a report drops its fraction, its seconds or its clock."""
+    return [wall.dt.truncate(unit) for unit in ("1s", "1m", "1d")]
 
 
 def stored_shopper(shopper_id: str) -> str:

@@ -50,10 +50,10 @@ def spread_baskets(sheet: Sheet, roles: Roles) -> Sheet:
 def _numbered_columns(sheet: Sheet) -> list[int]:
     """The places of `Item 1, Item 2, ...`, unless that row is a basket of items with such ids."""
     places = [place for place, header in enumerate(sheet.headers) if _NUMBERED.fullmatch(key(header))]
+    if not places:
+        return []
     numbers = [int(re.sub(r"\D", "", key(sheet.headers[place]))) for place in places]
-    counting = (
-        all(later == earlier + 1 for earlier, later in pairwise(numbers)) and min(numbers, default=0) < 2
-    )
+    counting = numbers[0] < 2 and all(later == earlier + 1 for earlier, later in pairwise(numbers))
     values = {cell.strip() for _, cells in sheet.head if cells != sheet.headers for cell in cells}
     return places if counting and values.isdisjoint(sheet.headers[place] for place in places) else []
 

@@ -10,7 +10,7 @@ from app.intake.cells import by_value, matching
 from app.intake.roles import Roles, column_option, missing_role
 from app.intake.sheet import TOTAL, Sheet
 from app.intake.times import as_iso
-from app.lines import stored_shoppers
+from app.lines import stored_shoppers, wall_clock
 
 ORDER_FIELDS = ("transaction_id", "shopper_id", "time", "store", "till")
 _ID = pl.col("transaction_id")
@@ -85,10 +85,6 @@ def derive_ids(sheet: Sheet, roles: Roles, timezone: ZoneInfo) -> str:
         by_value(sheet.rows.select("shopper_id", wall, "store", "till"), digests)
     )
     return " and ".join(role for role in ORDER_FIELDS if role in roles)
-
-
-def wall_clock(time: pl.Expr, timezone: ZoneInfo) -> pl.Expr:
-    return time.dt.convert_time_zone(timezone.key).dt.replace_time_zone(None)
 
 
 def basket_id(shopper: str | None, wall_us: int | str | None, store: str | None, till: str | None) -> str:

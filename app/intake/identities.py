@@ -41,7 +41,7 @@ class Reconciled(NamedTuple):
 
 
 def read_item_ids(sheet: Sheet, roles: Roles) -> None:
-    """Put `item` and `product_id`, each null where the row has none. `name` must be there already."""
+    """Put `item` and `product_id`, each null where the row has none."""
     utc = ZoneInfo("UTC")
     sheet.put("item", read_id(sheet, roles, "item", utc))
     # A bad product id matters only on a row that needs it.

@@ -10,7 +10,8 @@ import polars as pl
 
 from app.intake.grouping import digest
 from app.intake.orders import Orders
-from app.intake.pairing import CUT_TIMES, WHO, Matcher, summarise_baskets
+from app.intake.pairing import WHO, Matcher, summarise_baskets
+from app.lines import cut_short
 
 _ID, _TIME = pl.col("transaction_id"), pl.col("time")
 
@@ -76,7 +77,7 @@ def _without_regrouped(
     theirs = stored.join(given, same, "anti").filter(_TIME.is_not_null())
     nobody = pl.lit(None, pl.String).alias("shopper_id")
     regrouped, spoken_for = set[str](), set[str]()
-    for cut in ([], [nobody], *([time] for time in CUT_TIMES[1:])):
+    for cut in ([], [nobody], *([time] for time in cut_short(_TIME)[1:])):
         for ids, stored_ids in _run_together(mine.with_columns(cut), theirs.filter("derived")):
             regrouped.update(ids)
             spoken_for.update(stored_ids)

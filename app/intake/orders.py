@@ -35,8 +35,9 @@ class Orders:
     row_per_basket: bool
 
     def names(self) -> dict[str, str | None]:
-        named = self.items is not None and "name" in self.items
-        return dict(self.items.select("item", "name").rows()) if self.items is not None and named else {}
+        if self.items is None or "name" not in self.items:
+            return {}
+        return dict(self.items.select("item", "name").rows())
 
     def with_items(self, ids: Mapping[str, str]) -> Self:
         """With some items under other ids."""

@@ -10,10 +10,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.intake.cells import is_one_of
-from app.intake.grouping import basket_id, wall_clock
+from app.intake.grouping import basket_id
 from app.intake.runs import Alignment
 from app.intake.vocabulary import NO_ITEM
-from app.lines import stored_shoppers
+from app.lines import cut_short, stored_shoppers, wall_clock
 from app.times import microseconds
 
 Number = TypeVar("Number", int, pl.Expr)
@@ -22,8 +22,6 @@ _ID, _TIME, _SHOPPER = pl.col("transaction_id"), pl.col("time"), pl.col("shopper
 WHO = ("shopper_id", "store")
 _BARE = _TIME.is_null() & _SHOPPER.is_null()
 _CLOCKED = _TIME.dt.truncate("1d") != _TIME
-CUT_TIMES = [_TIME.dt.truncate(unit) for unit in ("1s", "1m", "1d")]
-"""What is left of a time when a spreadsheet or another report has dropped its end."""
 
 
 def summarise_baskets(batches: Iterable[pl.DataFrame], timezone: ZoneInfo, *more: pl.Expr) -> pl.DataFrame:
@@ -104,20 +102,20 @@ class Matcher:
             mine, theirs = set(given["items"][at]), set(stored["items"][int(place)])
             return same_fields(at, place) and _is_similar(len(mine & theirs), len(mine), len(theirs))
 
-        alignment = Alignment(self.partners, len(stored))
         token = pl.struct(*self._who, "time", "content", "derived").hash()
         mine, theirs = (frame.select(token).to_series().to_numpy() for frame in (given, stored))
+        alignment = Alignment(mine, theirs, self.partners)
         if (self.partners < 0).any():
-            alignment.match_runs(mine, theirs)
-            alignment.match_edited_runs(mine, theirs)
-            alignment.extend_runs(mine, theirs, same_fields, similar)
-            alignment.match_enclosed(mine, theirs, same_fields)
+            alignment.match_runs()
+            alignment.match_edited_runs()
+            alignment.extend_runs(same_fields, similar)
+            alignment.match_enclosed(same_fields)
         return alignment.positions(stored["position"].to_numpy())
 
     def _times(self) -> Iterator[tuple[list[pl.Expr], list[pl.Expr]]]:
         """Each side's time as it is, and then with one side's cut to what the other may have."""
         yield [], []
-        for cut in CUT_TIMES:
+        for cut in cut_short(_TIME):
             if self._given.select((cut == _TIME).all()).item():
                 yield [], [cut]
             yield [cut], []

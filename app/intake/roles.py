@@ -207,8 +207,10 @@ def _belied(sheet: Sheet, place: int, role: str) -> bool:
         return not _mostly(sheet, place, r"\d{4}|\d[-/.]\w+[-/.]\d")
     if role == "available" and bare_key(sheet.headers[place]) in STOCK:
         return not _mostly(sheet, place, rf"^(?:'?-?[\d.,]+|{IN_STOCK}|{OUT_OF_STOCK})$")
+    if word not in ("itemid", "itemno"):
+        return False
     names, orders = (_ranked(sheet.headers, ORDER_HEADERS[other]) for other in ("name", "transaction_id"))
-    if word not in ("itemid", "itemno") or not names or not orders:
+    if not names or not orders:
         return False
     # These may number the lines of each order, or all lines, while the names tell the products.
     columns = (place, names[0][1])

@@ -22,14 +22,14 @@ Test = Callable[[int, int], bool]
 class Alignment:
     """`partners` has, for each basket of the file, its place among the stored ones, or -1."""
 
-    def __init__(self, partners: NDArray[np.int64], stored_count: int) -> None:
-        self.partners = partners
-        self._taken = np.zeros(stored_count, bool)
+    def __init__(self, given: Contents, stored: Contents, partners: NDArray[np.int64]) -> None:
+        self._given, self._stored, self.partners = given, stored, partners
+        self._taken = np.zeros(len(stored), bool)
         self._taken[partners[partners >= 0]] = True
 
-    def match_runs(self, given: Contents, stored: Contents) -> None:
+    def match_runs(self) -> None:
         """Pair each run of at least `RUN` equal baskets, in either direction."""
-        for places, order, first, end in _equal_windows(given, stored, RUN):
+        for places, order, first, end in _equal_windows(self._given, self._stored, RUN):
             untried: dict[int, int] = {}  # where equal runs abound, each stored one is looked at once
             for mine in np.flatnonzero((end > first) & (self.partners[: len(first)] < 0)).tolist():
                 if self.partners[mine] >= 0 or (self.partners[mine : mine + RUN] >= 0).any():
@@ -38,37 +38,38 @@ class Alignment:
                     untried[first[mine]] = candidate + 1
                     run = places[order[candidate] :]
                     if not self._taken[run[:RUN]].any():
-                        self._pair_while_equal(mine, run, given, stored)
+                        self._pair_while_equal(mine, run)
                         break
 
-    def match_edited_runs(self, given: Contents, stored: Contents) -> None:
+    def match_edited_runs(self) -> None:
         """Where edits leave no run whole, three quarters of a longer stretch are no coincidence either."""
-        for places, order, first, end in _equal_windows(given, stored, _SEED):
+        for places, order, first, end in _equal_windows(self._given, self._stored, _SEED):
             for mine in np.flatnonzero((end - first == 1) & (self.partners[: len(first)] < 0)).tolist():
                 if self.partners[mine] < 0:
-                    run = places[order[first[mine]] :][: min(_LOOK_AHEAD, len(given) - mine)]
-                    if np.count_nonzero(given[mine : mine + len(run)] == stored[run]) >= _LOOK_AHEAD * 3 / 4:
-                        self._pair_while_equal(mine, run, given, stored)
+                    run = places[order[first[mine]] :][: min(_LOOK_AHEAD, len(self._given) - mine)]
+                    equal = self._given[mine : mine + len(run)] == self._stored[run]
+                    if np.count_nonzero(equal) >= _LOOK_AHEAD * 3 / 4:
+                        self._pair_while_equal(mine, run)
 
-    def extend_runs(self, given: Contents, stored: Contents, allowed: Test, similar: Test) -> None:
+    def extend_runs(self, allowed: Test, similar: Test) -> None:
         """Follow each run past baskets that were edited, added or removed, while most go on being equal."""
         for start, end in self._gaps():
             for anchor, step in ((start - 1, 1), (end, -1)):
-                if not 0 <= anchor < len(given):
+                if not 0 <= anchor < len(self._given):
                     continue
                 way = self._way(anchor, step)
-                while pairs := self._next_pairs(anchor, step, way, given, stored, allowed, similar):
+                while pairs := self._next_pairs(anchor, step, way, allowed, similar):
                     for anchor, place in pairs:
                         self._pair(anchor, place)
 
-    def match_enclosed(self, given: Contents, stored: Contents, allowed: Test) -> None:
+    def match_enclosed(self, allowed: Test) -> None:
         """Baskets that stand where as many stored ones do, between paired ones, are edits of those.
 
         They must be few, or half of them equal.
         """
         for start, end in self._gaps():
             mine, places = self._enclosed(start, end)
-            unequal = np.count_nonzero(given[mine] != stored[places])
+            unequal = np.count_nonzero(self._given[mine] != self._stored[places])
             if unequal <= max(_FEW, len(mine) / 2) and all(map(allowed, mine, places)):
                 for at, place in zip(mine, places, strict=True):
                     self._pair(at, place)
@@ -89,18 +90,13 @@ class Alignment:
         return positions
 
     def _next_pairs(
-        self,
-        anchor: int,
-        step: int,
-        way: int,
-        given: Contents,
-        stored: Contents,
-        allowed: Test,
-        similar: Test,
+        self, anchor: int, step: int, way: int, allowed: Test, similar: Test
     ) -> list[tuple[int, int]]:
-        mine = _while_free(anchor, step, _LOOK_AHEAD, len(given), lambda at: self.partners[at] < 0)
+        mine = _while_free(anchor, step, _LOOK_AHEAD, len(self._given), lambda at: self.partners[at] < 0)
         places = self._free_after(self.partners[anchor], way, _LOOK_AHEAD)
-        matcher = SequenceMatcher(None, given[mine].tolist(), stored[places].tolist(), autojunk=False)
+        matcher = SequenceMatcher(
+            None, self._given[mine].tolist(), self._stored[places].tolist(), autojunk=False
+        )
         pairs: list[tuple[int, int]] = []
         score = best = accepted = 0
         for kind, a, a_end, b, b_end in matcher.get_opcodes():
@@ -151,11 +147,9 @@ class Alignment:
     def _free_after(self, place: int, way: int, most: int) -> list[int]:
         return _while_free(place, way, most, len(self._taken), lambda at: not self._taken[at])
 
-    def _pair_while_equal(
-        self, start: int, places: NDArray[np.int64], given: Contents, stored: Contents
-    ) -> None:
-        for at, place in zip(range(start, len(given)), places, strict=False):
-            if given[at] != stored[place] or self.partners[at] >= 0 or self._taken[place]:
+    def _pair_while_equal(self, start: int, places: NDArray[np.int64]) -> None:
+        for at, place in zip(range(start, len(self._given)), places, strict=False):
+            if self._given[at] != self._stored[place] or self.partners[at] >= 0 or self._taken[place]:
                 return
             self._pair(at, place)
 

@@ -82,7 +82,8 @@ class ReusedId(Conflict):
 class Comparison:
     """Its counts are complete once `changes` has been read to the end.
 
-    It reads the store a batch at a time and keeps no snapshot, which would hold up an erasure on SQLite.
+    It reads the store a batch at a time, since a long snapshot would hold up an erasure on SQLite. Only the
+    search for renamed items takes one.
     """
 
     def __init__(self, database: Database, source: Source, pending: Sequence[pl.DataFrame] = ()) -> None:

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from app.lines import STATUS
+from app.lines import STATUS, cut_short, wall_clock
 from app.store.receipts import as_time, net, numbered_lines, repack
 from app.store.returns import carry_returns
 from app.times import UNDATED
@@ -113,14 +113,13 @@ def _differs(name: str) -> pl.Expr:
 
 
 def _local(name: str, timezone: ZoneInfo) -> pl.Expr:
-    return as_time(name).dt.convert_time_zone(timezone.key).dt.replace_time_zone(None)
+    return wall_clock(as_time(name), timezone)
 
 
 def _is_rounded(timezone: ZoneInfo) -> pl.Expr:
     """Whether the source has the stored time less its seconds or its clock, as a spreadsheet saves it."""
     given, stored = _local("time_us", timezone), _local("stored_time_us", timezone)
-    rounded = (given == stored.dt.truncate(unit) for unit in ("1s", "1m", "1d"))
-    return pl.any_horizontal(rounded).fill_null(False)
+    return pl.any_horizontal(given == cut for cut in cut_short(stored)).fill_null(False)
 
 
 def _conflict(timezone: ZoneInfo) -> pl.Expr:

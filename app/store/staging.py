@@ -86,9 +86,8 @@ class Staging:
             ("created_by", "written_by"), literal(write_id, BigInteger)
         )
         rows = select(*values.values()).where(true())
-        if not is_sqlite(
-            self._connection
-        ):  # two writers then lock shared rows in one order, and cannot deadlock
+        # Two writers then lock shared rows in one order, and cannot deadlock.
+        if not is_sqlite(self._connection):
             rows = rows.order_by(_staged.c.transaction_id)
         statement = (
             upsert(self._connection, transactions)

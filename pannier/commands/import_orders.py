@@ -100,13 +100,11 @@ def import_orders(
 def _say_report(report: dict[str, Any], rejects: Path | None) -> None:
     shared.say_reading(report)
     dry_run = report["import_id"] is None
-    fates = {
-        f"{'would be ' * dry_run}{words} (transactions: {report[fate]['transactions']:,})": report[fate][
-            "lines"
-        ]
-        for fate, words in _FATES.items()
-        if fate in ("new", "unchanged", "replaced") or report[fate]["transactions"]
-    }
+    fates = {}
+    for fate, words in _FATES.items():
+        transactions, lines = report[fate]["transactions"], report[fate]["lines"]
+        if transactions or fate in ("new", "unchanged", "replaced"):
+            fates[f"{'would be ' * dry_run}{words} (transactions: {transactions:,})"] = lines
     if rejects is not None:
         fates[f"rejected, and written to {rejects}"] = report["rejected"]
     shared.say_rows(report["rows"], fates, report["set_aside"])
@@ -131,12 +129,9 @@ def _say_report(report: dict[str, Any], rejects: Path | None) -> None:
 
 def _say_transaction(transaction: dict[str, Any]) -> None:
     fields = [f"{role} {transaction[role]}" for role in ("shopper_id", "time", "store") if transaction[role]]
-    say(
-        "  "
-        + ", ".join(
-            [transaction["transaction_id"], *fields, *[transaction["status"]] * transaction["cancelled"]]
-        )
-    )
+    if transaction["status"] != "sale":
+        fields.append(transaction["status"])
+    say("  " + ", ".join([transaction["transaction_id"], *fields]))
     for line in transaction["items"]:
         price = "" if line["price"] is None else f" at {line['price']:.10g}"
         name = "" if line["name"] in (None, line["item"]) else f": {line['name']}"
