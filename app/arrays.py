@@ -19,7 +19,7 @@ def compiled(function: _Function) -> _Function:
     return cast(_Function, numba.njit(cache=True, nogil=True)(function))
 
 
-def offsets(sizes: Ints | Sequence[int]) -> Ints:
+def offsets(sizes: Ints | Bools | Sequence[int]) -> Ints:
     """Where each row starts, followed by where the last one ends."""
     starts = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=starts[1:])

@@ -1,8 +1,9 @@
 """What a shop says about its items, apart from selling them."""
 
+import re
 import unicodedata
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Item(NamedTuple):
@@ -12,30 +13,41 @@ class Item(NamedTuple):
     available: bool = True
     recommendable: bool = True
     listed: bool = False
+    in_stock: bool = False
+    """Whether the shop has said that it is available, which is otherwise only assumed."""
+
+    def document(self) -> dict[str, Any]:
+        return {field: value for field, value in self._asdict().items() if field != "in_stock"}
 
 
 Catalogue = Mapping[str, Item]
 UNLISTED = Item()
 """Stands for every item that the catalogue lacks."""
+_CODE = re.compile(r"(?=.*[0-9])[A-Za-z0-9_./#-]+")
+
+
+def goes_by_name(item: str, entry: Item) -> bool:
+    """Whether its id is a text that someone typed, and no product code."""
+    return entry.name == item if entry.name else not _CODE.fullmatch(item)
 
 
 def search(catalogue: Catalogue, query: str) -> list[str]:
     """The items whose id, name or category hold every word: an exact id first, then the closest names."""
-    words = _folded(query).split()
+    words = folded(query).split()
     if not words:
         return sorted(catalogue)
     phrase, found = " ".join(words), []
     for item, entry in catalogue.items():
-        text = _folded(f"{item} {entry.name or ''} {entry.category or ''}")
+        text = folded(f"{item} {entry.name or ''} {entry.category or ''}")
         if all(word in text for word in words):
-            label = _folded(entry.name or item)
+            label = folded(entry.name or item)
             found.append(
                 (item != query.strip(), not label.startswith(phrase), phrase not in label, len(label), item)
             )
     return [item for *_, item in sorted(found)]
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     if text.isascii():
         return text.lower()
     return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))

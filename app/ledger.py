@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from app.arrays import Floats, Ints, gather, offsets
+from app.clock import Clock
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Ledger:
     def sizes(self) -> Ints:
         return np.diff(self.starts)
 
+    def buyers(self) -> Ints:
+        """Per entry, the shopper's code, or for a guest a code of its own."""
+        fresh = self.shopper.max(initial=-1) + np.cumsum(self.shopper < 0)
+        return np.where(self.shopper < 0, fresh, self.shopper)
+
     def take(self, rows: Ints) -> Self:
         starts, positions = gather(self.starts, rows)
         return self._with(rows, starts, self.items[positions])
@@ -41,6 +47,10 @@ class Ledger:
         """Shares this ledger's items, since the entries that it leaves out have none."""
         rows = np.flatnonzero(self.sizes)
         return self if len(rows) == len(self) else self._with(rows, offsets(self.sizes[rows]), self.items)
+
+    def on(self, clock: Clock) -> Self:
+        """With its days counted on that clock."""
+        return replace(self, day=clock.at(self.day))
 
     def _with(self, rows: Ints | slice, starts: Ints, items: Ints) -> Self:
         per_entry = {
@@ -70,6 +80,9 @@ class Histories:
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
+    def on(self, clock: Clock) -> Self:
+        return replace(self, ledger=self.ledger.on(clock))
+
 
 @dataclass(frozen=True)
 class Sales:
@@ -80,6 +93,9 @@ class Sales:
     stores: list[str]  # sorted
     quantities: Floats  # float32 per purchased item, in step with ledger.items
     prices: Floats  # float32 unit prices, likewise; NaN when not given
+
+    def on(self, clock: Clock) -> Self:
+        return replace(self, ledger=self.ledger.on(clock))
 
     def take(self, rows: Ints) -> Self:
         _, lines = gather(self.ledger.starts, rows)

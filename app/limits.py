@@ -8,6 +8,6 @@ TEXT_LENGTH = 1_000
 AMOUNT = 1e12
 """The largest magnitude of a quantity or price."""
 FUTURE = timedelta(days=1)
-"""How far ahead of now a transaction may lie. A later one would move the shop's clock for good."""
+"""How far ahead of now a transaction may lie. A later one comes from a wrong clock."""
 HISTORY = 500
 """A request reads this many of a shopper's newest transactions, so training may use no more."""

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
 from app.errors import BadInput
 from app.intake.ids import VERBATIM_KEY, defused, shielded
+from app.scratch import scratch_folder
 
 _TEXTS = (pl.String, pl.Categorical, pl.Enum)
 
@@ -25,8 +25,8 @@ def write_frames(path: Path, frames: Iterable[pl.DataFrame], *, as_found: bool =
     if path.is_dir():
         raise BadInput(f"{path} is a folder. Name a file to write.")
     try:
-        with TemporaryDirectory(prefix=".pannier-", dir=path.parent) as folder:
-            draft = Path(folder, "draft")
+        with scratch_folder(path.parent) as folder:
+            draft = folder / "draft"
             rows = write(draft, frames, as_found)
             draft.replace(path)
     except OSError as error:

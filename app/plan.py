@@ -31,6 +31,16 @@ class Plan(Document):
         {}, description="The tables of a --config file."
     )
     activate: bool = True
+    named_models: bool | None = Field(
+        None,
+        description="Also train each named shoppers model again, as its active version was trained. "
+        "Unless given, a job does so if it sets none of only, name, since, until and recipe.",
+    )
+
+    @property
+    def includes_named(self) -> bool:
+        plain = not (self.only or self.name or self.since or self.until) and self.recipe == "default"
+        return plain if self.named_models is None else self.named_models
 
     @model_validator(mode="after")
     def _one_model(self) -> Self:

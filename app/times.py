@@ -12,6 +12,7 @@ from app.errors import BadInput
 UNDATED = -(2**62)
 """The stored time of a transaction that has none: older than any other, in every index and sort."""
 FOREVER = 2**62
+DAY_US = 86_400_000_000
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -36,7 +37,7 @@ def iso(time_us: int) -> str | None:
 
 
 def as_days(time_us: NDArray[np.integer[Any]]) -> NDArray[np.float64]:
-    return np.where(time_us == UNDATED, -np.inf, time_us / (timedelta(days=1) / _MICROSECOND))
+    return np.where(time_us == UNDATED, -np.inf, time_us / DAY_US)
 
 
 def day_span(day: date, timezone: ZoneInfo) -> tuple[int, int]:

@@ -90,12 +90,17 @@ def progress_bars() -> Iterator[Progress]:
 
 @contextmanager
 def open_store(settings: "Settings", create: bool) -> Iterator["Database"]:
+    from app.scratch import sweep_scratch
     from app.store.database import Database
     from app.store.migrate import prepare
+    from app.store.wiping import wipe_erased
 
     with closing(Database(settings.store_url)) as database:
         prepare(database, create=create)
         note(f"Store: {database}")
+        # An erasure or a killed process may have left these to do.
+        wipe_erased(database)
+        sweep_scratch()
         yield database
 
 

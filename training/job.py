@@ -2,6 +2,8 @@
 
 import hashlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -9,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.artifacts.repository import Artifacts
+from app.catalogue import Catalogue
 from app.devices import choose_device
 from app.errors import BadInput
 from app.ledger import Sales
@@ -18,8 +21,10 @@ from app.store.database import Database
 from app.store.items import read_catalogue
 from app.store.jobs import Lease
 from app.store.reading import read_sales
+from app.store.versions import read_versions
 from training.baskets.model import train_default_baskets, train_paper_baskets
 from training.config import parse_config
+from training.propensity.config import PaperPropensityConfig, PropensityConfig
 from training.propensity.shoppers import train_shoppers
 from training.propensity.tables import train_table
 from training.publishing import Outcome, Publisher
@@ -38,36 +43,68 @@ class Job:
         team: Team = ALONE,
     ) -> None:
         self._database, self._plan = database, plan
-        self._config = parse_config(plan.config)
-        self._propensity = "paper_propensity" if plan.recipe == "paper" else "propensity"
+        parse_config(plan.config)  # refuses it before any work is done
         self._run = Run(plan.seed, choose_device(plan.device), progress, team)
-        self._publisher = Publisher(database, artifacts, plan, self._run, lease)
+        self._publisher = Publisher(database, artifacts, self._run, lease)
 
     def from_store(self, timezone: ZoneInfo) -> Iterator[Outcome]:
         """Each model is published as soon as it is fitted."""
-        plan, config, run = self._plan, self._config, self._run
-        shoppers = plan.name or SHOPPERS
-        self._publisher.check_name(shoppers, SHOPPERS)
-        since, until = plan.span(timezone)
-
-        run.progress("Reading transactions", 0, 0)
-        sales, catalogue = read_sales(self._database, since, until), read_catalogue(self._database)
-        data = _describe_sales(sales) | {"since": plan.since, "until": plan.until}
-
-        def baskets() -> Trained:
-            if plan.recipe == "paper":
-                return train_paper_baskets(sales, config.paper_baskets, run)
-            return train_default_baskets(sales, catalogue, config.recommender, config.generator, run)
-
-        def propensity() -> Trained:
-            return train_shoppers(sales, catalogue, plan.horizon_days, getattr(config, self._propensity), run)
-
+        plan = self._plan
+        self._publisher.check_name(plan.name or SHOPPERS, SHOPPERS)
+        self._run.progress("Reading transactions", 0, 0)
+        span, catalogue = plan.span(timezone), read_catalogue(self._database)
+        sales = read_sales(self._database, *span)
         if plan.only != SHOPPERS and not plan.name:
-            tables = ["paper_baskets"] if plan.recipe == "paper" else ["recommender", "generator"]
-            yield self._publisher.fit(BASKETS, BASKETS, baskets, self._settings(*tables), data)
+            yield self._baskets(plan, sales, catalogue)
         if plan.only != BASKETS:
-            settings = self._settings(self._propensity) | {"horizon_days": plan.horizon_days}
-            yield self._publisher.fit(shoppers, SHOPPERS, propensity, settings, data)
+            yield self._shoppers(plan, sales, catalogue)
+        for named in self._named_plans() if plan.includes_named else ():
+            if named.span(timezone) != span:
+                sales = read_sales(self._database, *(span := named.span(timezone)))
+            yield self._shoppers(named, sales, catalogue)
+
+    def _baskets(self, plan: Plan, sales: Sales, catalogue: Catalogue) -> Outcome:
+        config = parse_config(plan.config)
+
+        def fit() -> Trained:
+            if plan.recipe == "paper":
+                return train_paper_baskets(sales, config.paper_baskets, self._run)
+            return train_default_baskets(sales, catalogue, config.recommender, config.generator, self._run)
+
+        tables = {"paper_baskets"} if plan.recipe == "paper" else {"recommender", "generator"}
+        settings = config.model_dump(mode="json", include=tables)
+        return self._publisher.fit(plan, BASKETS, BASKETS, fit, settings, _describe_sales(sales, plan))
+
+    def _shoppers(self, plan: Plan, sales: Sales, catalogue: Catalogue) -> Outcome:
+        config, settings = _propensity_config(plan)
+        fit = partial(
+            train_shoppers, sales, catalogue, plan.horizon_days, config, replace(self._run, seed=plan.seed)
+        )
+        settings["horizon_days"] = plan.horizon_days
+        return self._publisher.fit(
+            plan, plan.name or SHOPPERS, SHOPPERS, fit, settings, _describe_sales(sales, plan)
+        )
+
+    def _named_plans(self) -> Iterator[Plan]:
+        """How each named shoppers model was trained. One that ends at a date is a backtest, and stays."""
+        for model, _, _, manifest in read_versions(self._database, only_active=True):
+            if (
+                manifest["kind"] != SHOPPERS
+                or model in (SHOPPERS, self._plan.name)
+                or manifest["data"]["until"]
+            ):
+                continue
+            tables = dict(manifest["config"])
+            options = {
+                "name": model,
+                "horizon_days": tables.pop("horizon_days"),
+                "config": tables,
+                "recipe": manifest["recipe"],
+                "seed": manifest["seed"],
+                "since": manifest["data"]["since"],
+                "until": None,
+            }
+            yield self._plan.model_copy(update=options)
 
     def from_table(
         self,
@@ -85,20 +122,23 @@ class Job:
         if both := set(ignore) & {label, *keep}:
             raise BadInput(f"{min(both)!r} is both ignored and used. Name it in only one option.")
         used = {column: values for column, values in columns.items() if column not in ignore}
-        config = getattr(self._config, self._propensity)
+        config, settings = _propensity_config(self._plan)
 
         def fit() -> Trained:
             return train_table(used, label, positive, keep, config, self._run, ignored=ignore)
 
-        settings = {"label": label, "positive": positive, "ignore": list(ignore), "keep": list(keep)}
+        settings |= {"label": label, "positive": positive, "ignore": list(ignore), "keep": list(keep)}
         data = {"rows": len(used[label]), "fingerprint": _fingerprint([list(used), *used.values()])}
-        return self._publisher.fit(name, TABLE, fit, self._settings(self._propensity) | settings, data)
-
-    def _settings(self, *tables: str) -> dict[str, Any]:
-        return self._config.model_dump(mode="json", include=set(tables))
+        return self._publisher.fit(self._plan, name, TABLE, fit, settings, data)
 
 
-def _describe_sales(sales: Sales) -> dict[str, Any]:
+def _propensity_config(plan: Plan) -> tuple[PropensityConfig | PaperPropensityConfig, dict[str, Any]]:
+    """Also as a manifest records it."""
+    config, table = parse_config(plan.config), "paper_propensity" if plan.recipe == "paper" else "propensity"
+    return getattr(config, table), config.model_dump(mode="json", include={table})
+
+
+def _describe_sales(sales: Sales, plan: Plan) -> dict[str, Any]:
     ledger = sales.ledger
     return {
         "transactions": len(ledger),
@@ -106,6 +146,8 @@ def _describe_sales(sales: Sales) -> dict[str, Any]:
         "items": len(sales.items),
         "shoppers": int(ledger.shopper.max(initial=-1)) + 1,
         "fingerprint": _fingerprint([sales.items, sales.stores, sales.quantities, *vars(ledger).values()]),
+        "since": plan.since,
+        "until": plan.until,
     }
 
 

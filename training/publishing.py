@@ -11,6 +11,7 @@ from app.artifacts.repository import Artifacts, new_version
 from app.errors import Conflict, NotEnoughData, Unavailable
 from app.plan import BASKETS, SHOPPERS, Plan
 from app.serving.models import NotFinite, load_model
+from app.standing import warning_of
 from app.store.database import Database
 from app.store.items import read_catalogue
 from app.store.jobs import Lease
@@ -31,18 +32,18 @@ class Outcome:
     version: str | None = None
     summary: list[str] = field(default_factory=list)
     metrics: dict[str, Any] | None = None
+    warning: str | None = None
 
     @property
     def headline(self) -> str:
         state = f"version {self.version} is {self.state}" if self.version else self.state
-        return f"{self.model}: {state}. {self.reason or ''}".rstrip()
+        warning = self.warning if self.state != "rejected" else None  # its reason says enough
+        return " ".join(filter(None, (f"{self.model}: {state}.", warning, self.reason)))
 
 
 class Publisher:
-    def __init__(
-        self, database: Database, artifacts: Artifacts, plan: Plan, run: Run, lease: Lease | None
-    ) -> None:
-        self._database, self._artifacts, self._plan, self._run = database, artifacts, plan, run
+    def __init__(self, database: Database, artifacts: Artifacts, run: Run, lease: Lease | None) -> None:
+        self._database, self._artifacts, self._run = database, artifacts, run
         self._lease = lease
         self._began_us = lease.began_us if lease else read_store_time(database)
 
@@ -53,6 +54,7 @@ class Publisher:
 
     def fit(
         self,
+        plan: Plan,
         model: str,
         kind: str,
         train: Callable[[], Trained],
@@ -68,34 +70,38 @@ class Publisher:
             "model": model,
             "kind": kind,
             "version": new_version(),
-            "recipe": self._plan.recipe,
+            "recipe": plan.recipe,
             "created": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
             "pannier": installed("pannier"),
             "device": self._run.device.type,
             "processes": self._run.team.size,
             "train_seconds": round(time.monotonic() - start, 1),
-            "seed": self._run.seed,
+            "seed": plan.seed,
             "config": config,
             "data": data,
             "summary": trained.summary,
             "metrics": trained.metrics,
         }
-        state, reason = self._publish(trained, manifest)
-        return Outcome(model, state, reason, manifest["version"], trained.summary, trained.metrics)
+        state, reason = self._publish(trained, manifest, plan.activate)
+        return Outcome(
+            model, state, reason, manifest["version"], trained.summary, trained.metrics, warning_of(manifest)
+        )
 
-    def _publish(self, trained: Trained, manifest: dict[str, Any]) -> tuple[State, str | None]:
+    def _publish(
+        self, trained: Trained, manifest: dict[str, Any], activate: bool
+    ) -> tuple[State, str | None]:
         model, version = manifest["model"], manifest["version"]
         self._run.progress(f"Publishing {model}", 0, 0)
         active = read_versions(self._database, model, only_active=True)
         objected = manifest["objection"] = objection(manifest, active[0].manifest if active else None)
-        wanted = self._plan.activate and not objected
+        wanted = activate and not objected
         findings = findings_of(
             manifest, trained.bundle.values.get("items", []), read_catalogue(self._database)
         )
         manifest["verdict"] = findings.verdict
         self._artifacts.write(trained.bundle, manifest, render(manifest, findings))
         try:
-            load_model(self._artifacts, model, version, {})
+            load_model(self._artifacts, model, version, None)
         except Unavailable as unfit:
             self._artifacts.remove(model, version)
             if isinstance(unfit, NotFinite):
@@ -109,7 +115,7 @@ class Publisher:
         if live:
             return "active", None
         override = f"To serve it: pannier models activate {model} {version}"
-        if not self._plan.activate:
+        if not activate:
             return "stored", f"{objected or ''} {override}".lstrip()
         if objected:
             return "rejected", f"{objected} {override}"

@@ -11,7 +11,7 @@ from app.fields import Document, Id, Text
 from app.serving.profile import basket_profile
 from app.store.glances import find_shoppers
 from app.store.reading import read_totals
-from app.store.versions import read_pointers
+from app.store.versions import read_pointers, read_warnings
 from app.times import iso
 
 router = APIRouter()
@@ -25,6 +25,7 @@ class Status(Reply):
     items: int
     clock: str | None = Field(description="The time of the newest transaction.")
     models: dict[str, str | None] = Field(description="The active version of each.")
+    warnings: dict[str, str] = Field(description="Why an active version should not be relied on, by model.")
 
 
 class ListedShopper(Reply):
@@ -64,7 +65,9 @@ async def get_status(request: Request) -> Response:
     shop = service(request)
     counts = (await shop.read(read_totals, shop.database))._asdict()
     clock, pointers = iso(counts.pop("clock_us")), await shop.read(read_pointers, shop.database)
-    return reply(counts | {"clock": clock, "models": {m: p.active_version for m, p in pointers.items()}})
+    models = {model: pointer.active_version for model, pointer in pointers.items()}
+    warnings = await shop.read(read_warnings, shop.database)
+    return reply(counts | {"clock": clock, "models": models, "warnings": warnings})
 
 
 @router.get("/shoppers", response_model=Shoppers, tags=["Shoppers"])
@@ -86,7 +89,7 @@ async def look_up_items(request: Request, lookup: Annotated[Lookup, _EXAMPLES]) 
     """The catalogue's entries for these ids. Unknown ones are left out."""
     catalogue = service(request).registry.live.catalogue
     known = [item for item in dict.fromkeys(lookup.items) if item in catalogue]
-    return reply({"items": [{"item": i, **catalogue[i]._asdict()} for i in known], "total": len(known)})
+    return reply({"items": [{"item": i, **catalogue[i].document()} for i in known], "total": len(known)})
 
 
 @router.get("/basket-profile", response_model=BasketProfile, tags=["Synthetic baskets"])

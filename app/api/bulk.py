@@ -3,18 +3,18 @@
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Lock
 from typing import Annotated
 
 from fastapi import Depends
 
 from app.errors import Busy
+from app.scratch import scratch_folder
 
 
 async def _scratch() -> AsyncIterator[Path]:
-    with TemporaryDirectory(prefix="pannier-") as folder:
-        yield Path(folder)
+    with scratch_folder() as folder:
+        yield folder
 
 
 Scratch = Annotated[Path, Depends(_scratch)]

@@ -49,6 +49,11 @@ class Reject(Reply):
     because: str
 
 
+class NamedItem(Reply):
+    item: str
+    name: str | None
+
+
 class Count(Reply):
     transactions: int
     lines: int
@@ -70,6 +75,7 @@ class Imported(Reply):
     unpaid: int
     shoppers: int
     items: int
+    non_goods: list[NamedItem] = Field(description="Postage, tips and the like, which are not recommendable.")
     return_lines: int
     first_time: datetime | None
     last_time: datetime | None

@@ -56,7 +56,7 @@ async def search_items(
     shop = service(request)
     catalogue = shop.registry.live.catalogue
     found = await shop.compute(search, catalogue, q)
-    page = [{"item": item, **catalogue[item]._asdict()} for item in found[offset : offset + limit]]
+    page = [{"item": item, **catalogue[item].document()} for item in found[offset : offset + limit]]
     return reply({"items": page, "total": len(found)})
 
 

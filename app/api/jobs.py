@@ -16,7 +16,7 @@ _EXAMPLES = examples(everything={}, a_second_horizon={"name": "next-week", "hori
 
 @router.post("/training-jobs", status_code=202, response_model=Job)
 async def queue_job(request: Request, plan: Annotated[Plan | None, _EXAMPLES] = None) -> Response:
-    """Takes the options of `pannier train`."""
+    """Takes the options of `pannier train`. A repeated request gets the job that is already under way."""
     shop, plan = service(request), plan or Plan()
     plan.span(shop.settings.timezone)  # refuses bad dates now, not in the worker
     return reply(await shop.write(enqueue, shop.database, plan.model_dump()), 202)

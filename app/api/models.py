@@ -4,15 +4,22 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
+from pydantic import Field
 
 from app.api.common import reply, service
 from app.api.schemas import Models, Version, Versions
-from app.fields import Id, ModelName
+from app.fields import Document, Id, ModelName
 from app.pages import FRAME_POLICY, page_headers
 from app.serving.lifecycle import activate_version, roll_back
 from app.store.versions import read_pointers, read_version, read_versions, rollback_target
 
 router = APIRouter(tags=["Models"])
+
+
+class Rollback(Document):
+    version: Id | None = Field(
+        None, description="The `rollback_target` that you saw. If it has changed, a 409."
+    )
 
 
 @router.get("/models", response_model=Models)
@@ -65,9 +72,11 @@ async def activate(request: Request, model: ModelName, version: Id) -> Response:
 
 
 @router.post("/models/{model}/rollback", response_model=Version)
-async def rollback(request: Request, model: ModelName) -> Response:
+async def rollback(request: Request, model: ModelName, wanted: Rollback | None = None) -> Response:
     """Activate the version that was active before this one. A second rollback goes further back."""
     shop = service(request)
-    restored = await shop.write(roll_back, shop.database, shop.artifacts, model)
+    restored = await shop.write(
+        roll_back, shop.database, shop.artifacts, model, wanted.version if wanted else None
+    )
     await shop.read(shop.registry.refresh)
     return reply(restored.document())

@@ -22,9 +22,10 @@ _MANY = examples(two_carts={"requests": [{"items": ["flour"]}, {"items": ["spagh
 @router.post("/recommend", response_model=Recommendations)
 async def recommend(request: Request, cart: Annotated[Cart, _ONE]) -> Response:
     """The items likeliest to end up in this purchase, highest first. Never one of the cart."""
-    if cart.shopper_id is not None and request.scope["state"]["scope"] < Scope.read:
+    public = request.scope["state"]["scope"] < Scope.read
+    if public and cart.shopper_id is not None:
         return refusal(403, "A public key cannot ask about a shopper. Drop shopper_id, or use a read key.")
-    return reply(await service(request).recommend(cart))
+    return reply(await service(request).recommend(cart, public))
 
 
 @router.post("/recommend/batch", response_model=Results[Recommendations])

@@ -124,6 +124,7 @@ class Version(Reply):
     verdict: str = Field(description="How well it did, in plain words.")
     summary: list[str]
     objection: str | None = Field(description="Why training did not make it active by itself.")
+    warning: str | None = Field(description="Why its answers should not be relied on.")
     metrics: dict[str, Any] = Field(description="Held-out figures beside their baselines.")
 
 
@@ -167,6 +168,7 @@ class Outcome(Reply):
     reason: str | None = Field(description="Why it is not active.")
     version: str | None
     summary: list[str]
+    warning: str | None = Field(None, description="Why its answers should not be relied on.")
 
 
 class Job(Reply):

@@ -34,4 +34,5 @@ async def erase_shopper(request: Request, shopper_id: ShopperId) -> Response:
     """Delete all their transactions. A later import of the old ones does not bring them back."""
     shop = service(request)
     counts = await shop.write(erase, shop.database, [shopper_id])
+    await shop.read(shop.registry.refresh)
     return reply({"erased_transactions": counts[shopper_id]})

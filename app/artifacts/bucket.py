@@ -29,7 +29,8 @@ class Bucket:
             self._s3.put(list(map(str, paths)), keys)
 
     def download(self, model: str, version: str, folder: Path) -> None:
-        with self._reaching():
+        """Leaves the folder empty if the bucket lacks the version."""
+        with self._reaching(), suppress(FileNotFoundError):
             self._s3.get(f"{self._url}/{model}/{version}/", f"{folder}/", recursive=True)
 
     def remove(self, model: str, version: str) -> None:

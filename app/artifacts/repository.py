@@ -23,6 +23,17 @@ _CACHED = 3
 _ABANDONED = timedelta(days=1)
 
 
+class Damaged(Unavailable):
+    """A version's files are missing or unfit, though the place that keeps them can be reached."""
+
+    def __init__(self, model: str, version: str, cause: str) -> None:
+        super().__init__(
+            f"Version {version} of {model!r} cannot be loaded: {cause}. "
+            "Check PANNIER_ARTIFACTS, activate another version, or train again."
+        )
+        self.cause = cause
+
+
 def new_version() -> str:
     return f"{datetime.now(UTC):{_STAMP}}-{secrets.token_hex(2)}"
 
@@ -66,16 +77,14 @@ class Artifacts:
                 self._trim_cache(model)
                 with self._draft(model) as draft:
                     self._bucket.download(model, version, draft)
+                    _protect(draft)
                     with suppress(OSError):  # another worker was quicker
                         draft.rename(folder)
             return read(folder)
         except (OSError, ValueError) as damage:
             if self._bucket:
                 shutil.rmtree(folder, ignore_errors=True)
-            raise Unavailable(
-                f"Version {version} of {model!r} cannot be loaded: {damage}. "
-                "Check PANNIER_ARTIFACTS, activate another version, or train again."
-            ) from None
+            raise Damaged(model, version, str(damage)) from None
 
     def remove(self, model: str, version: str) -> None:
         if self._bucket:
@@ -96,6 +105,7 @@ class Artifacts:
                 if self._bucket:
                     self._bucket.upload(draft, model, version)
                     return
+                _protect(draft)
                 for path in [*draft.rglob("*"), draft]:
                     _flush(path)
                 draft.rename(self._root / model / version)
@@ -117,6 +127,13 @@ class Artifacts:
         """A process that has mapped a removed file keeps its contents."""
         for folder in sorted((self._root / model).glob("[!.]*"), key=os.path.getmtime)[:-_CACHED]:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def _protect(folder: Path) -> None:
+    """Servers map these files, so a write to one would change their answers, or crash them."""
+    if os.name == "posix":  # elsewhere a mapped file cannot be written, and a read-only one cannot be removed
+        for path in filter(Path.is_file, folder.rglob("*")):
+            path.chmod(path.stat().st_mode & ~0o222)
 
 
 def _flush(path: Path) -> None:

@@ -1,25 +1,51 @@
 """The items that one version can speak of, joined with the catalogue as it stands."""
 
+import copy
 from collections.abc import Iterable, Sequence
+from typing import Self
 
 import numpy as np
 
-from app.arrays import Ints
-from app.catalogue import UNLISTED, Catalogue
+from app.arrays import Bools, Ints
+from app.catalogue import UNLISTED, Catalogue, goes_by_name
+
+_DORMANT_CHANCE = 0.01
 
 
 class Shelf:
     """An item's code is its position: the version's own items first, then those only the catalogue has."""
 
-    def __init__(self, trained: Sequence[str], catalogue: Catalogue) -> None:
+    def __init__(self, trained: Sequence[str], catalogue: Catalogue, dormant: Bools | None = None) -> None:
+        """`dormant` marks the trained items that had long stopped selling."""
         self.trained_count = len(trained)
         self.items = [*trained, *sorted(catalogue.keys() - set(trained))]
         self.code = {item: code for code, item in enumerate(self.items)}
         self.entries = [catalogue.get(item, UNLISTED) for item in self.items]
         self.eligible = np.array([entry.available and entry.recommendable for entry in self.entries], bool)
+        self.is_public = False
+        # Whether an item's own sales may shape an answer. Any other acts as a new item.
+        self.has_sales: Bools = np.arange(len(self.items)) < self.trained_count
+        # What is left of each item's probability, given that a dormant one is most likely no longer sold.
+        self.on_sale = np.ones(len(self.items), np.float32)
+        for code in [] if dormant is None else np.flatnonzero(dormant).tolist():
+            self.on_sale[code] = 1 if self.entries[code].in_stock else _DORMANT_CHANCE
         self._by_category: dict[str | None, list[int]] = {}
         for code, entry in enumerate(self.entries):
             self._by_category.setdefault(entry.category, []).append(code)
+
+    def for_public(self, rare: Bools) -> Self:
+        """The shelf of a public key, on which the `rare` trained items have never sold."""
+        public = copy.copy(self)
+        public.is_public, public.has_sales = True, self.has_sales.copy()
+        public.has_sales[: self.trained_count] = ~rare
+        shown = public.has_sales | np.array([entry.listed for entry in self.entries], bool)
+        public.eligible, public.code = self.eligible & shown, dict(self.code)
+        for code in np.flatnonzero(~shown).tolist():
+            item, entry = self.items[code], self.entries[code]
+            # Knowing such an item would confirm that somebody has ordered it.
+            if entry == UNLISTED or goes_by_name(item, entry):
+                del public.code[item]
+        return public
 
     def codes(self, items: Iterable[str]) -> Ints:
         """The known ones among these items, sorted and distinct."""

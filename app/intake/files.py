@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from typing import IO
 
 import polars as pl
@@ -20,6 +19,7 @@ from app.intake.headers import Score
 from app.intake.options import FileOptions
 from app.intake.sheet import Sheet
 from app.intake.source import Source
+from app.scratch import scratch_folder
 
 FILE_BYTES = 4_000_000_000
 """Once unpacked."""
@@ -47,8 +47,8 @@ def open_sheet(
     """Of a workbook, the sheet of most `merit`. `-` is standard input. Refusals get the file's name."""
     name = "Standard input" if str(path) == "-" else str(path)
     try:
-        with TemporaryDirectory(prefix="pannier-") as folder:
-            sources = _sources(_unpacked(path, Path(folder)), options, Path(folder))
+        with scratch_folder() as folder:
+            sources = _sources(_unpacked(path, folder), options, folder)
             yield _choose([Sheet(source, options, score) for source in sources], merit)
     except BadInput as error:
         raise BadInput(f"{name}: {error}") from error

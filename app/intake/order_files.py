@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
+from app.buyers import FEWEST_BUYERS
 from app.errors import BadInput
 from app.intake import grouping, statuses
 from app.intake.baskets import spread_baskets
@@ -188,14 +189,22 @@ def _reject(sheet: Sheet, rejects: Path | None) -> int:
 
 
 def _catalogue(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame | None:
-    """Each item's commonest name and category, since odd lines carry remarks such as "damaged"."""
+    """Each item's commonest name and category, at best on lines with a price: the others carry remarks.
+
+    An item that is called something else on every line gets no name, since those are customers' own words.
+    """
     items = None
+    priced = (pl.col("price") > 0).any()
     for field in (field for field in ("name", "category") if field in roles):
-        pairs = (
-            rows.lazy().drop_nulls(["item", field]).group_by("item", field).agg(pl.len(), pl.col("row").max())
+        texts = (
+            rows.lazy()
+            .drop_nulls(["item", field])
+            .group_by("item", field)
+            .agg(priced, pl.len(), pl.col("row").max())
         )
         best = (
-            pairs.sort("len", "row")
+            texts.filter((pl.col("len").max().over("item") > 1) | (pl.len().over("item") < FEWEST_BUYERS))
+            .sort("price", "len", "row")
             .unique("item", keep="last")
             .select("item", field)
             .collect(engine="streaming")

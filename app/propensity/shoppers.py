@@ -4,6 +4,7 @@ import numpy as np
 
 from app.arrays import Floats
 from app.artifacts.bundle import Bundle
+from app.clock import NO_GAPS, Clock
 from app.ledger import Histories
 from app.propensity.history import RECENCY, features
 from app.propensity.model import Model
@@ -20,11 +21,15 @@ class ShopperScorer:
         self._traits = np.asarray(bundle.arrays["traits"])
         self._model = Model.load(bundle.parts["model"])
 
-    def score(self, histories: Histories, as_of: Floats, explain: bool = False) -> Scores:
+    def score(
+        self, histories: Histories, as_of: Floats, explain: bool = False, clock: Clock = NO_GAPS
+    ) -> Scores:
         """The chance of a purchase within the horizon after each shopper's `as_of`, in ledger days."""
-        ledger, bounds = histories.ledger, histories.bounds
+        ledger, bounds = histories.ledger.on(clock), histories.bounds
+        # The oldest orders may have been deleted since the training.
+        opening = float(clock.at(max(self._opening, clock.opening)))
         rows = features(
-            ledger, bounds[:-1], bounds[1:], as_of, self.horizon_days, self._opening, self._traits
+            ledger, bounds[:-1], bounds[1:], clock.at(as_of), self.horizon_days, opening, self._traits
         )
         return self._model.score(rows, explain, self._fade)
 

@@ -11,23 +11,31 @@ from app.arrays import Floats
 from app.errors import NotFound
 from app.ledger import Histories
 from app.progress import Progress
-from app.serving.models import BasketsModel, ShoppersModel, TableModel
+from app.serving.baskets import BasketsModel
+from app.serving.models import ShoppersModel, TableModel
 from app.serving.propensity import score_shoppers
 from app.serving.recommend import Cart, recommend
+from app.store.clock import read_newest_time
 from app.store.database import Database
-from app.store.histories import known_shoppers, read_clock
+from app.store.histories import catch_all_shoppers, known_shoppers
 from app.times import FOREVER, UNDATED
 
 _CHUNK = 1_000
 _TIME = pl.Datetime("us", "UTC")
 
 
-def listed_shoppers(database: Database, wanted: Sequence[str] | None = None) -> list[str]:
-    """Those of the wanted, or of all, who have a stored transaction."""
-    if known := known_shoppers(database, wanted):
-        return known
-    which = "No stored transaction has a shopper" if wanted is None else "None of these shoppers is stored"
-    raise NotFound(f"{which}. Import orders with their shopper ids first.")
+def listed_shoppers(database: Database, wanted: Sequence[str] | None = None) -> tuple[list[str], int]:
+    """Those of the wanted, or of all, who have a stored transaction; and the catch-all customers left out."""
+    known = known_shoppers(database, wanted)
+    if not known:
+        which = (
+            "No stored transaction has a shopper" if wanted is None else "None of these shoppers is stored"
+        )
+        raise NotFound(f"{which}. Import orders with their shopper ids first.")
+    catch_alls = catch_all_shoppers(database) if wanted is None else set()
+    if people := [shopper for shopper in known if shopper not in catch_alls]:
+        return people, len(catch_alls)
+    raise NotFound("Every stored shopper is a till's catch-all customer. Import orders of real shoppers.")
 
 
 def campaign_list(
@@ -38,9 +46,8 @@ def campaign_list(
     progress: Progress,
 ) -> pl.DataFrame:
     """Likeliest first. Decile 1 is the likeliest tenth of this list."""
-    until_us = (
-        read_clock(database) if as_of_us is None else as_of_us
-    )  # one moment, whatever arrives meanwhile
+    # One moment serves the whole list, whatever arrives meanwhile.
+    until_us = read_newest_time(database) if as_of_us is None else as_of_us
     parts = []
     for start in range(0, len(shoppers), _CHUNK):
         progress("Scoring shoppers", start, len(shoppers))

@@ -34,7 +34,8 @@ def write_campaign(path: Path, live: Live, database: Database, timezone: ZoneInf
     if isinstance(model, TableModel):
         raise BadInput(f"Model {model.name!r} scores a table. Use `pannier score --input FILE` for that.")
     as_of_us = parse_time(wanted.as_of, timezone) if wanted.as_of else None
-    rows = campaign_list(model, database, listed_shoppers(database), as_of_us, silent)
+    shoppers, _ = listed_shoppers(database)
+    rows = campaign_list(model, database, shoppers, as_of_us, silent)
     rows = rows.filter(pl.col("decile") <= wanted.deciles)
     if wanted.cluster is not None:
         rows = rows.filter(cluster=wanted.cluster)

@@ -96,7 +96,9 @@ def import_orders(
         old, new = next(iter(renames.items()))
         note = f"Stored items that now have an id take it, as {old!r} takes {new!r}: {len(renames):,}."
         account["notes"] = [*orders.notes, note]
+    names = dict.fromkeys(orders.lines["item"].unique()) | orders.names()
     return account | {
+        "non_goods": catalogue.find_non_goods(database, names, listed=False),
         "stored": outcome.counts.document(),
         "refusal": outcome.refusal and str(outcome.refusal),
         "sample": orders.sample(),
@@ -110,4 +112,7 @@ def read_item_file(database: Database | None, path: Path, options: FileOptions) 
 def import_items(database: Database, listed: ItemList, name: str, dry_run: bool) -> dict[str, Any]:
     listing = catalogue.import_items(database, listed.items, name, dry_run=dry_run)
     shown = {"items": len(listed.items), "sample": listed.items.head(_SAMPLE_ITEMS).to_dicts()}
+    rows = listed.items.iter_rows(named=True)
+    unflagged = {row["item"]: row.get("name") for row in rows if row.get("recommendable") is None}
+    shown["non_goods"] = catalogue.find_non_goods(database, unflagged, listed=True)
     return {"file": name} | vars(listed) | listing._asdict() | shown

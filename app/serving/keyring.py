@@ -55,6 +55,9 @@ class Keyring:
         asked = self._asked
         return asked is not None and time.monotonic() - asked > _STALLED_SECONDS
 
+    def has_public_key(self) -> bool:
+        return any(caller.scope == Scope.public for caller in self._callers.values())
+
     def find(self, secret: bytes) -> Caller | None:
         return self._callers.get(digest_of(secret))
 

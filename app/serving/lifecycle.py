@@ -2,7 +2,6 @@
 
 from app.artifacts.repository import Artifacts
 from app.errors import Conflict
-from app.progress import Progress
 from app.serving.models import load_model
 from app.store.database import Database
 from app.store.versions import (
@@ -20,14 +19,15 @@ def activate_version(
     database: Database, artifacts: Artifacts, model: str, version: str, *, rollback: bool = False
 ) -> Version:
     chosen = read_version(database, model, version)
-    load_model(artifacts, model, version, {})
+    load_model(artifacts, model, version, None)
     activate(database, model, version, rollback=rollback)
     return chosen._replace(active=True)
 
 
-def roll_back(database: Database, artifacts: Artifacts, model: str) -> Version:
+def roll_back(database: Database, artifacts: Artifacts, model: str, version: str | None = None) -> Version:
+    """If the caller names the `version` that it means, no other is activated."""
     read_versions(database, model)
-    if not (target := rollback_target(database, model)):
+    if not (target := version or rollback_target(database, model)):
         raise Conflict(f"No kept version of {model!r} was active before this one. Activate one by name.")
     return activate_version(database, artifacts, model, target, rollback=True)
 
@@ -41,12 +41,3 @@ def prune(database: Database, artifacts: Artifacts, model: str | None, keep: int
             artifacts.remove(name, version)
         artifacts.sweep_drafts(name)
     return removed
-
-
-def copy_versions(database: Database, source: Artifacts, target: Artifacts, progress: Progress) -> int:
-    """Copy and verify the folder of every version that the store records."""
-    versions = read_versions(database)
-    for done, version in enumerate(versions):
-        progress("Copying versions", done, len(versions))
-        target.copy_from(source, version.model, version.version)
-    return len(versions)

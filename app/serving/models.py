@@ -1,50 +1,26 @@
 """Loaded versions. Each is immutable, so a request that holds one sees it from start to end."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
 from app.arrays import Floats
 from app.artifacts.bundle import Bundle
 from app.artifacts.repository import Artifacts
-from app.baskets.generator.amounts import Amounts
-from app.baskets.generator.sequential import SequentialGenerator
-from app.baskets.paper.chain import ChainGenerator
-from app.baskets.paper.recommender import PaperRecommender
-from app.baskets.query import Query, Recommender
-from app.baskets.recommender.scorer import DefaultRecommender
-from app.baskets.shelf import Shelf
-from app.catalogue import UNLISTED, Catalogue
+from app.baskets.query import Query
+from app.catalogue import Catalogue
 from app.errors import Unavailable
 from app.ledger import Histories, Ledger
 from app.plan import BASKETS, SHOPPERS
 from app.propensity.shoppers import ShopperScorer
 from app.propensity.tables import TableScorer
+from app.serving.baskets import BasketsModel
 
 _PROBE_DAY = 20_000.0
 
 
 class NotFinite(Unavailable):
     """The version is whole, and still unfit to serve."""
-
-
-@dataclass(frozen=True)
-class BasketsModel:
-    version: str
-    bundle: Bundle
-    shelf: Shelf
-    recommender: Recommender
-    generator: SequentialGenerator | ChainGenerator
-    amounts: Amounts
-
-    @property
-    def stores(self) -> list[str]:
-        return list(self.bundle.values["stores"])
-
-    def restocked(self, catalogue: Catalogue) -> Self:
-        shelf, recommender = _stock(self.bundle, catalogue)
-        return replace(self, shelf=shelf, recommender=recommender)
 
 
 @dataclass(frozen=True)
@@ -65,7 +41,7 @@ class TableModel:
 Model = BasketsModel | ShoppersModel | TableModel
 
 
-def load_model(artifacts: Artifacts, name: str, version: str, catalogue: Catalogue) -> Model:
+def load_model(artifacts: Artifacts, name: str, version: str, catalogue: Catalogue | None) -> Model:
     """Load a version and try it out, which also compiles its loops before a shopper has to wait for them."""
     bundle, manifest = artifacts.load(name, version)
     model = _build(name, version, manifest["kind"], bundle, catalogue)
@@ -77,26 +53,13 @@ def load_model(artifacts: Artifacts, name: str, version: str, catalogue: Catalog
     return model
 
 
-def _build(name: str, version: str, kind: str, bundle: Bundle, catalogue: Catalogue) -> Model:
+def _build(name: str, version: str, kind: str, bundle: Bundle, catalogue: Catalogue | None) -> Model:
     if kind == BASKETS:
-        parts = bundle.parts
-        generator = (
-            ChainGenerator(parts["paper"]) if "paper" in parts else SequentialGenerator(parts["generator"])
-        )
-        return BasketsModel(version, bundle, *_stock(bundle, catalogue), generator, Amounts(parts["amounts"]))
+        return BasketsModel(version, bundle, catalogue)
     if kind == SHOPPERS:
         scorer = ShopperScorer(bundle)
         return ShoppersModel(name, version, scorer, {item: code for code, item in enumerate(scorer.items)})
     return TableModel(name, version, TableScorer(bundle))
-
-
-def _stock(bundle: Bundle, catalogue: Catalogue) -> tuple[Shelf, Recommender]:
-    # Of an item with neither sales in training nor a word in the catalogue, nothing can be said.
-    described = {item: entry for item, entry in catalogue.items() if entry != UNLISTED}
-    shelf = Shelf(bundle.values["items"], described)
-    if "paper" in bundle.parts:
-        return shelf, PaperRecommender(bundle.parts["paper"], shelf)
-    return shelf, DefaultRecommender(bundle.parts["recommender"], shelf)
 
 
 def _finite(bundle: Bundle) -> bool:

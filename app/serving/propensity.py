@@ -71,11 +71,11 @@ def propensity(
 def score_shoppers(
     model: ShoppersModel, database: Database, shoppers: Sequence[str], untils_us: Sequence[int], explain: bool
 ) -> tuple[Scores, Histories, list[int]]:
-    """With the histories that were read and the moments that were used. FOREVER is the shop's clock."""
-    histories, clock_us = read_histories(database, shoppers, untils_us, model.code)
-    clock_us = now_us() if clock_us == UNDATED else clock_us
-    moments = [clock_us if until == FOREVER else until for until in untils_us]
-    return model.scorer.score(histories, as_days(np.array(moments)), explain), histories, moments
+    """With the histories that were read and the moments that were used. FOREVER is the newest transaction."""
+    histories, newest_us, clock, _ = read_histories(database, shoppers, untils_us, model.code)
+    newest_us = now_us() if newest_us == UNDATED else newest_us
+    moments = [newest_us if until == FOREVER else until for until in untils_us]
+    return model.scorer.score(histories, as_days(np.array(moments)), explain, clock), histories, moments
 
 
 def _check(model: ShoppersModel | TableModel, prospect: Prospect) -> None:

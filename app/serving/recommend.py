@@ -1,6 +1,7 @@
 """What is missing from these carts: texts to codes, history from the store, and back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from app.baskets.query import Query, Ranking
 from app.baskets.shelf import Shelf
 from app.fields import Document, Id, ShopperId, Text
 from app.ledger import Histories
-from app.serving.models import BasketsModel
+from app.serving.baskets import BasketsModel
 from app.store.database import Database
 from app.store.histories import read_histories
 from app.times import FOREVER, as_days
@@ -49,19 +50,42 @@ def recommend(
     """Touches the database only if a cart names a shopper."""
     shelf = model.shelf
     shoppers = list({cart.shopper_id: None for cart in carts if cart.shopper_id is not None})
-    histories, now, position = None, 0.0, {}
+    histories, now, position, returned_by = None, 0.0, {}, {}
     if shoppers:
-        histories, clock_us = read_histories(database, shoppers, [until_us] * len(shoppers), shelf.code)
-        now = float(as_days(np.array(clock_us if until_us == FOREVER else until_us)))
+        untils = [until_us] * len(shoppers)
+        histories, newest_us, clock, returned = read_histories(
+            database, shoppers, untils, shelf.code, returns=True
+        )
+        histories = _without(histories, returned).on(clock)
+        now = float(clock.at(as_days(np.array(newest_us if until_us == FOREVER else until_us))))
         lines = np.diff(histories.ledger.starts[histories.bounds]).tolist()
-        position = {shopper: at for at, shopper in enumerate(shoppers) if lines[at]}
-    queries = [_query(shelf, cart, position.get(cart.shopper_id or "", -1), histories) for cart in carts]
+        position = {shopper: at if lines[at] else -1 for at, shopper in enumerate(shoppers)}
+        returned_by = {shoppers[at]: items for at, items in returned.items()}
+    asked = ((cart, cart.shopper_id or "") for cart in carts)
+    queries = [
+        _query(shelf, cart, position.get(who, -1), histories, returned_by.get(who)) for cart, who in asked
+    ]
     rankings = model.recommender.recommend(queries, histories, now)
     return [_answer(model, cart, ranking) for cart, ranking in zip(carts, rankings, strict=True)]
 
 
-def _query(shelf: Shelf, cart: Cart, shopper: int, histories: Histories | None) -> Query:
+def _without(histories: Histories, returned: Mapping[int, Ints]) -> Histories:
+    """An item that was returned in full says nothing of a shopper's taste, like one that the model lacks."""
+    if not returned:
+        return histories
+    items, starts = histories.ledger.items.copy(), histories.ledger.starts[histories.bounds]
+    for shopper, given_back in returned.items():
+        theirs = items[starts[shopper] : starts[shopper + 1]]
+        theirs[np.isin(theirs, given_back)] = -1
+    return replace(histories, ledger=replace(histories.ledger, items=items))
+
+
+def _query(
+    shelf: Shelf, cart: Cart, shopper: int, histories: Histories | None, returned: Ints | None
+) -> Query:
     banned = shelf.codes(cart.exclude) if cart.exclude else _NOTHING
+    if returned is not None and cart.candidates is None:
+        banned = np.union1d(banned, returned)
     limits = []
     if cart.candidates is not None:
         limits.append(shelf.codes(cart.candidates))

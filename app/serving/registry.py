@@ -3,14 +3,15 @@
 import logging
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from app.artifacts.repository import Artifacts
 from app.catalogue import Catalogue
 from app.errors import BadInput, NotFound, PannierError, Unavailable
 from app.plan import BASKETS, SHOPPERS
-from app.serving.models import BasketsModel, Model, ShoppersModel, TableModel, load_model
+from app.serving.baskets import BasketsModel
+from app.serving.models import Model, ShoppersModel, TableModel, load_model
 from app.store.database import Database
 from app.store.items import read_catalogue
 from app.store.versions import Pointer, catalogue_revision, read_pointers
@@ -60,7 +61,10 @@ class Live(NamedTuple):
 
 
 class Registry:
-    def __init__(self, database: Database, artifacts: Artifacts) -> None:
+    def __init__(
+        self, database: Database, artifacts: Artifacts, has_public_key: Callable[[], bool] = bool
+    ) -> None:
+        self._has_public_key = has_public_key
         self._database, self._artifacts = database, artifacts
         self._refreshing = threading.Lock()
         self.reached = True
@@ -102,6 +106,8 @@ class Registry:
                     failures[name] = Failure(version, cause, time.monotonic())
                     if not failed or failed.cause != cause:
                         log.error(cause, exc_info=not isinstance(failure, PannierError))
+            if isinstance(baskets := models.get(BASKETS), BasketsModel) and self._has_public_key():
+                _ = baskets.public  # built here, so that no request waits for it
             self.live = Live(models, pointers, failures, catalogue, revision)
 
     def follow(self, stop: threading.Event) -> None:

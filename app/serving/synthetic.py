@@ -10,7 +10,7 @@ import polars as pl
 import torch
 from pydantic import Field
 
-from app.arrays import Ints
+from app.arrays import Ints, offsets
 from app.baskets.generator.sequential import Conditions, Sampler
 from app.baskets.paper.chain import MOST_STEPS, ChainGenerator
 from app.devices import CPU
@@ -18,11 +18,12 @@ from app.errors import BadInput
 from app.fields import Document, Id, Seed, Time
 from app.lines import SYNTHETIC_PREFIX
 from app.progress import Progress
-from app.serving.models import BasketsModel
+from app.serving.baskets import BasketsModel
 from app.times import as_days, parse_time
 
 _CHAIN_CHUNK = 512
 _SEQUENTIAL_CHUNK = 2048
+_ATTEMPTS = 30
 
 
 class Wish(Document):
@@ -62,7 +63,23 @@ class Generation:
     def chunks(self, count: int) -> Iterator[tuple[Ints, Ints]]:
         """Each is the offsets and item codes of some baskets."""
         for number, start in enumerate(range(0, count, self._chunk)):
-            yield self._sample(min(self._chunk, count - start), np.random.default_rng([self.seed, 1, number]))
+            yield self._draw(min(self._chunk, count - start), np.random.default_rng([self.seed, 1, number]))
+
+    def _draw(self, count: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
+        """Baskets lose the items that are never generated. Those that had no other are drawn again."""
+        sizes, codes, missing = [], [], count
+        for attempt in range(_ATTEMPTS):
+            starts, drawn = self._sample(min(missing << attempt, self._chunk), rng)
+            kept = ~self._model.never_generated[drawn]
+            left = np.diff(offsets(kept)[starts])
+            sizes.append(left[left > 0][:missing])
+            codes.append(drawn[kept][: sizes[-1].sum()])
+            if not (missing := missing - len(sizes[-1])):
+                return offsets(np.concatenate(sizes)), np.concatenate(codes)
+        raise BadInput(
+            "Nearly all such baskets hold only unlisted items that under three buyers bought, which may be "
+            "customers' own words. List your products with `pannier import-items`."
+        )
 
     def lines(self, count: int, with_quantities: bool, progress: Progress) -> Iterator[pl.DataFrame]:
         """A row per basket and item. The ids hold the seed, so that two runs can share a store."""
@@ -93,6 +110,11 @@ def _required(model: BasketsModel, items: list[str]) -> Ints:
         raise BadInput(
             f"containing: this version saw no purchase of {', '.join(map(repr, unknown))}. "
             "Check the ids, or train again on orders that hold them."
+        )
+    if barred := [item for item in items if model.never_generated[shelf.code[item]]]:
+        raise BadInput(
+            f"containing: {barred[0]!r} is never generated, since it is no goods or may be one customer's "
+            'own line. If it is a product, say so with PATCH /items and "recommendable": true.'
         )
     return shelf.codes(items)
 

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, select, update
 
 from app.store.schema import counters
 
-Counter = Literal["transactions", "catalogue", "jobs", "imports", "erasures", "salt"]
+Counter = Literal["transactions", "catalogue", "jobs", "imports", "erasures", "wiped", "salt"]
 
 
 def current(connection: Connection, name: Counter) -> int:

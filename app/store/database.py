@@ -47,7 +47,7 @@ class Database:
 
     def __init__(self, url: str, patience: float = 120) -> None:
         """`patience` is how many seconds a write waits for another's lock."""
-        self._patience = patience
+        self.patience = patience
         self._url = _parse(url)
         self.file = Path(self._url.database or "").absolute() if self._url.drivername == "sqlite" else None
         self._engine = create_engine(
@@ -123,7 +123,7 @@ class Database:
             connection.exec_driver_sql(f"PRAGMA cache_size = -{_WRITING_CACHE_KIB}")
         else:  # a process that is paused while it holds locks must not stop the others for good
             connection.exec_driver_sql(
-                f"SET LOCAL lock_timeout = {int(self._patience * 1000)}; "
+                f"SET LOCAL lock_timeout = {int(self.patience * 1000)}; "
                 f"SET LOCAL idle_in_transaction_session_timeout = {_IDLE_LOCK_SECONDS * 1000}"
             )
 

@@ -1,19 +1,30 @@
 """Erasing shoppers, and keeping their old transactions from coming back with the next export."""
 
 import hashlib
+import time
 from collections.abc import Callable, Collection
 
+import orjson
 import polars as pl
 from sqlalchemy import Connection, delete, select
 
+from app.errors import Unavailable
 from app.lines import stored_shopper
+from app.scratch import sweep_scratch
 from app.store import counters
 from app.store.database import Database, among, store_time, take_writers_turn, upsert
+from app.store.items import forget_unheld
 from app.store.schema import erasures, transactions, undo_transactions
+from app.store.wiping import wipe_erased
+
+_LONGEST_WAIT_SECONDS = 20
 
 
 def erase(database: Database, shoppers: Collection[str]) -> dict[str, int]:
-    """Delete their transactions and count them. A shopper who is not stored yet is remembered as well."""
+    """Delete their transactions and count them. A shopper who is not stored yet is remembered as well.
+
+    Unlisted items that nobody else bought go too, since a custom line may hold a name or an address.
+    """
     counts = dict.fromkeys(map(stored_shopper, shoppers), 0)
     with database.write() as connection:
         take_writers_turn(connection, alone=True)
@@ -23,12 +34,14 @@ def erase(database: Database, shoppers: Collection[str]) -> dict[str, int]:
         theirs = among(connection, t.shopper_id, counts)
         # An earlier version of an order may have had another shopper, or none.
         versions = was.transaction_id.in_(select(t.transaction_id).where(theirs))
-        connection.execute(
-            delete(undo_transactions).where(versions | among(connection, was.shopper_id, counts))
-        )
-        for shopper, transaction_id, time_us in connection.execute(
-            delete(transactions).where(theirs).returning(t.shopper_id, t.transaction_id, t.time_us)
+        copies = delete(undo_transactions).where(versions | among(connection, was.shopper_id, counts))
+        receipts = list(connection.scalars(copies.returning(was.lines)))
+        for shopper, transaction_id, time_us, lines in connection.execute(
+            delete(transactions)
+            .where(theirs)
+            .returning(*t["shopper_id", "transaction_id", "time_us", "lines"])
         ):
+            receipts.append(lines)
             counts[shopper] += 1
             marks[digest(shopper)] = max(marks[digest(shopper)], time_us)
             marks[digest(shopper, transaction_id)] = now  # a retry that gives no time would count as new
@@ -40,11 +53,24 @@ def erase(database: Database, shoppers: Collection[str]) -> dict[str, int]:
             ),
             [{"digest": key, "until_us": until_us} for key, until_us in marks.items()],
         )
+        forget_unheld(connection, {line["item"] for lines in receipts for line in orjson.loads(lines)})
         counters.advance(connection, "erasures")
-    if database.file:
-        with database.read() as connection:  # the write-ahead log still holds the old pages
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        counters.advance(connection, "transactions", sum(counts.values()))
+    sweep_scratch()
+    _await_wipe(database, sum(counts.values()))
     return counts
+
+
+def _await_wipe(database: Database, deleted: int) -> None:
+    deadline = time.monotonic() + min(database.patience, _LONGEST_WAIT_SECONDS)
+    while not wipe_erased(database):
+        if time.monotonic() > deadline:
+            raise Unavailable(
+                f"{deleted:,} transactions are deleted, but a long read or write, such as an export, "
+                "keeps their bytes in SQLite's files. A running server or the next command wipes them once "
+                "it has ended. Repeat the erasure to confirm that."
+            )
+        time.sleep(0.1)
 
 
 def erased_ids(connection: Connection, receipts: pl.DataFrame) -> list[str]:

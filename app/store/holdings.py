@@ -7,7 +7,7 @@ import polars as pl
 from sqlalchemy import Connection, Select, or_, select
 
 from app.store.frames import read_frames
-from app.store.receipts import line_start, unpack
+from app.store.receipts import line_start
 from app.store.schema import transactions
 
 _FEW = 10
@@ -21,14 +21,27 @@ def holding(
     if not items:
         return
     starts = list(map(line_start, items))
-    if len(starts) <= _FEW:
-        query = query.where(or_(*(transactions.c.lines.contains(start, autoescape=True) for start in starts)))
-    for receipts in read_frames(connection, query):
+    for receipts in read_frames(connection, _narrowed(query, starts)):
         yield receipts.filter(pl.col("lines").str.contains_any(starts))
 
 
 def held_items(connection: Connection, items: Collection[str]) -> set[str]:
-    held = set[str]()
-    for receipts in holding(connection, select(transactions.c.lines), items):
-        held.update(unpack(receipts)["item"].unique())
-    return held.intersection(items)
+    """It stops once all are found, and starts again when few enough are left for a quicker search."""
+    missing = {line_start(item): item for item in items}
+    while missing:
+        enough = _FEW if len(missing) > _FEW else 0
+        for receipts in read_frames(connection, _narrowed(select(transactions.c.lines), missing)):
+            found = receipts["lines"].str.extract_many(list(missing)).explode(empty_as_null=False)
+            for start in found.unique():
+                del missing[start]
+            if len(missing) <= enough:
+                break
+        else:
+            break
+    return set(items).difference(missing.values())
+
+
+def _narrowed(query: Select[*tuple[Any, ...]], starts: Collection[str]) -> Select[*tuple[Any, ...]]:
+    if len(starts) > _FEW:
+        return query
+    return query.where(or_(*(transactions.c.lines.contains(start, autoescape=True) for start in starts)))

@@ -1,15 +1,15 @@
 """The log of imports, with what it takes to undo each."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from datetime import timedelta
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
 
 from app.store import counters
 from app.store.database import Database, store_time
-from app.store.entries import Changes, encode_changes
+from app.store.entries import Changes, decode_changes, encode_changes
 from app.store.schema import imports, undo_transactions
 from app.times import iso
 
@@ -54,6 +54,25 @@ def record_import(
     if forgotten := connection.scalars(delete(imports).where(expired).returning(_i.write_id)).all():
         connection.execute(delete(undo_transactions).where(undo_transactions.c.write_id.in_(forgotten)))
     return import_id
+
+
+def forget_items(connection: Connection, items: Set[str]) -> None:
+    """Take these items, their former ids and their aliases out of what an undo would put back."""
+    for import_id in connection.scalars(select(_i.import_id)).all():
+        this = _i.import_id == import_id
+        entries = decode_changes(connection.execute(select(_i.entries).where(this)).scalar_one())
+        aliases = {
+            alias
+            for alias, change in entries.get("aliases", {}).items()
+            if any(entry and entry["item"] in items for entry in change)
+        }
+        dropped = {"items": items | aliases, "aliases": aliases}
+        kept = {
+            table: {key: change for key, change in changes.items() if key not in dropped.get(table, ())}
+            for table, changes in entries.items()
+        }
+        if kept != entries:
+            connection.execute(update(imports).where(this).values(entries=encode_changes(kept)))
 
 
 def undoable(connection: Connection) -> ColumnElement[bool]:

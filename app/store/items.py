@@ -5,15 +5,16 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import polars as pl
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, select
 
 from app.catalogue import Item
 from app.errors import Conflict, NotFound
+from app.non_goods import is_non_goods
 from app.store import counters
 from app.store.database import Database, among, take_writers_turn
 from app.store.entries import Changes, Entry, changes_between, read_entries, without_nulls, write_changes
 from app.store.holdings import held_items
-from app.store.imports import new_write_id, record_import
+from app.store.imports import forget_items, new_write_id, record_import
 from app.store.schema import aliases
 from app.store.schema import items as table
 
@@ -67,9 +68,7 @@ def note_items(
         stored = read_entries(connection, table, [*given, *renames])
         inherited = {new: stored[old] for old, new in renames.items() if old in stored}
         filled = {item: row | inherited.get(item, {}) | stored.get(item, {}) for item, row in given.items()}
-        # A withdrawn item must stay withdrawn for as long as a model knows it by its old id.
-        retired = {old: None for old in renames if not _is_withdrawn(stored.get(old, {}))}
-        return changes_between(stored, {**filled, **retired})
+        return changes_between(stored, {**filled, **dict.fromkeys(renames)})
 
     if not changes():  # most writes bring nothing new, and need not queue for the lock
         return {}
@@ -89,15 +88,45 @@ def delete_item(database: Database, item: str) -> None:
         write_changes(connection, table, changes_between(stored, {item: None}))
 
 
+def forget_unheld(connection: Connection, items: Iterable[str]) -> None:
+    """Remove every trace of those of these items that are unlisted, and that no stored order holds."""
+    items = set(items)
+    unlisted = items - {
+        item for item, entry in read_entries(connection, table, items).items() if "listed" in entry
+    }
+    if not (gone := unlisted - held_items(connection, unlisted)):
+        return
+    lock_catalogue(connection)
+    connection.execute(delete(table).where(among(connection, table.c.item, gone)))
+    connection.execute(delete(aliases).where(among(connection, aliases.c.item, gone)))
+    forget_items(connection, gone)
+
+
 def read_catalogue(database: Database) -> dict[str, Item]:
+    """An item that is no goods is not recommendable, unless the shop has said that it is."""
     with database.read() as connection:
-        rows = connection.execute(select(table).order_by(table.c.item))
-        return {
-            item: Item(
-                name, category, price, available is not False, recommendable is not False, bool(listed)
-            )
-            for item, name, category, price, available, recommendable, listed in rows
-        }
+        rows = connection.execute(select(table).order_by(table.c.item)).all()
+    catalogue = {}
+    for item, name, category, price, available, flag, listed in rows:
+        recommendable = not is_non_goods(item, name, bool(listed)) if flag is None else flag
+        catalogue[item] = Item(
+            name, category, price, available is not False, recommendable, bool(listed), bool(available)
+        )
+    return catalogue
+
+
+def find_non_goods(database: Database, names: Mapping[str, str | None], listed: bool) -> list[dict[str, Any]]:
+    """A file's items that are taken for no goods once it is stored. `listed` is for a product list."""
+    suspects = {item: name for item, name in names.items() if is_non_goods(item, name, listed)}
+    with database.read() as connection:
+        stored = read_entries(connection, table, suspects)
+    found = []
+    for item, given in sorted(suspects.items()):
+        entry = stored.get(item, {})
+        name = (given or entry.get("name")) if listed else entry.get("name", given)
+        if "recommendable" not in entry and is_non_goods(item, name, listed or "listed" in entry):
+            found.append({"item": item, "name": name})
+    return found
 
 
 def read_names(database: Database, texts: Iterable[str]) -> dict[str, str | None]:
@@ -118,10 +147,6 @@ def read_aliases(database: Database, texts: Iterable[str]) -> dict[str, str]:
 def lock_catalogue(connection: Connection) -> None:
     """Changes to the catalogue take turns on its counter, which also tells replicas to read it again."""
     counters.advance(connection, "catalogue")
-
-
-def _is_withdrawn(entry: Entry) -> bool:
-    return entry.get("available") is False or entry.get("recommendable") is False
 
 
 def _listed(connection: Connection, given: Mapping[str, Mapping[str, Any]]) -> Changes:

@@ -30,8 +30,14 @@ class LeaseLost(Conflict):
 
 
 def enqueue(database: Database, plan: dict[str, Any]) -> dict[str, Any]:
+    """Gives the job that will do just this already, if one waits or has begun on the same data."""
     with database.write() as connection:
-        return _document(_insert(connection, plan))
+        counters.advance(connection, "jobs", 0)  # takes the lock
+        current = (jobs.c.state == "queued") | (jobs.c.changes == _changes(connection))
+        same = (
+            row for row in connection.execute(select(jobs).where(_OPEN, current)).all() if row.plan == plan
+        )
+        return _document(next(same, None) or _insert(connection, plan))
 
 
 def enqueue_if_due(database: Database, plan: dict[str, Any], seconds: float) -> bool:
@@ -144,13 +150,19 @@ def _free(now: int) -> ColumnElement[bool]:
     return _OPEN & (jobs.c.free_us <= now)
 
 
+def _changes(connection: Connection) -> int:
+    return counters.current(connection, "transactions") + counters.current(connection, "catalogue")
+
+
 def _insert(connection: Connection, plan: dict[str, Any]) -> Row[Any]:
     counters.advance(connection, "jobs")
     if connection.execute(select(func.count()).where(_OPEN)).scalar_one() >= MOST_WAITING:
         raise Busy(f"{MOST_WAITING} training jobs are waiting already. Is `pannier worker` running?")
     job = {"job_id": counters.current(connection, "jobs"), "created_us": store_time(connection), "plan": plan}
     return connection.execute(
-        insert(jobs).values(state="queued", attempts=0, free_us=0, **job).returning(jobs)
+        insert(jobs)
+        .values(state="queued", attempts=0, free_us=0, changes=_changes(connection), **job)
+        .returning(jobs)
     ).one()
 
 

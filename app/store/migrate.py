@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, exc, inspect
 
 from app.errors import BadInput, NotFound, Unavailable
+from app.scratch import scratch_folder
 from app.store.database import Database, take_turn
 from app.store.schema import REVISION, REVISION_TABLE, metadata
 
@@ -31,7 +31,7 @@ def prepare(database: Database, *, create: bool) -> None:
 def scratch_store() -> Iterator[Database]:
     """An empty store in a temporary folder."""
     with (
-        TemporaryDirectory(prefix="pannier-") as folder,
+        scratch_folder() as folder,
         closing(Database(f"sqlite:///{folder}/store")) as empty,
     ):
         migrate(empty)
@@ -45,9 +45,9 @@ def open_backup(file: Path) -> Iterator[Database]:
         backup = stack.enter_context(closing(Database(f"sqlite:///{file}")))
         if _stored_revision(backup) not in (None, REVISION):
             backup.close()
-            folder = stack.enter_context(TemporaryDirectory(prefix="pannier-"))
+            folder = stack.enter_context(scratch_folder())
             backup = stack.enter_context(
-                closing(Database(f"sqlite:///{shutil.copyfile(file, Path(folder, 'store'))}"))
+                closing(Database(f"sqlite:///{shutil.copyfile(file, folder / 'store')}"))
             )
         prepare(backup, create=False)
         yield backup

@@ -107,8 +107,9 @@ undo_transactions = Table(
     *(Column(c.name, c.type, nullable=c.nullable) for c in transactions.c if c.name in CHANGEABLE),
 )
 
-# "transactions" counts the receipts written, "catalogue" the changes to items, and "jobs", "imports" and
-# "erasures" what they say. "salt" is random and never moves.
+# "transactions" counts the receipts written or deleted, "catalogue" the changes to items, and "jobs",
+# "imports" and "erasures" what they say. "wiped" counts the erasures of which SQLite's files hold no trace.
+# "salt" is random and never moves.
 counters = Table(
     "counters",
     metadata,
@@ -170,5 +171,6 @@ jobs = Table(
     Column("progress", JSON),
     Column("models", JSON),
     Column("error", Text),
+    Column("changes", BigInteger),  # to transactions and items, counted when the job was queued
     Index("jobs_by_state", "state"),
 )

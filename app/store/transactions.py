@@ -51,6 +51,7 @@ def delete_transaction(database: Database, transaction_id: str) -> bool:
         connection.execute(
             delete(undo_transactions).where(undo_transactions.c.transaction_id == transaction_id)
         )
+        counters.advance(connection, "transactions", int(found))
     return found
 
 

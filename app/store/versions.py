@@ -1,10 +1,12 @@
 """The versions of each model, and the pointer to the active one."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, delete, insert, select, update
+from sqlalchemy import Connection, Row, delete, func, insert, select, update
 
 from app.errors import Conflict, NotFound
+from app.standing import warning_of
 from app.store import counters
 from app.store.database import Database, store_time, upsert
 from app.store.jobs import Lease, hold
@@ -23,7 +25,7 @@ class Version(NamedTuple):
     manifest: dict[str, Any]
 
     def document(self) -> dict[str, Any]:
-        return self.manifest | {"active": self.active}
+        return self.manifest | {"active": self.active, "warning": warning_of(self.manifest)}
 
 
 def read_pointers(database: Database) -> dict[str, Pointer]:
@@ -57,6 +59,12 @@ def read_versions(
     if model is not None and not found and not only_active:
         raise NotFound(f"Model {model!r} has no versions. Check its name, or train it.")
     return found
+
+
+def read_warnings(database: Database) -> dict[str, str]:
+    """By model, for the active versions that have one."""
+    active = read_versions(database, only_active=True)
+    return {version.model: warning for version in active if (warning := warning_of(version.manifest))}
 
 
 def read_version(database: Database, model: str, version: str) -> Version:
@@ -111,6 +119,11 @@ def activate(database: Database, model: str, version: str, *, rollback: bool = F
     """A rollback leaves its target's own target alone, so a second one goes further back."""
     with database.write() as connection:
         active = _locked(connection, model).active_version
+        if rollback and version != _rollback_target(connection, model):
+            raise Conflict(
+                f"A rollback of {model!r} does not lead to {version} now; version {active} is active. "
+                "List the versions again, or activate that one by name."
+            )
         replaced = versions.c.replaced if rollback or active == version else active
         mark = update(versions).where(versions.c.model == model, versions.c.version == version)
         if not connection.execute(mark.values(replaced=replaced)).rowcount:
@@ -134,6 +147,20 @@ def forget_versions(database: Database, model: str, keep: int) -> list[str]:
         return old
 
 
+def drop_versions(database: Database, model: str, dropped: Collection[str]) -> None:
+    """Forget these. Whatever led to one, the active pointer too, leads to what it had replaced."""
+    of_model = versions.c.model == model
+    with database.write() as connection:
+        for version in dropped:
+            pointer = _locked(connection, model)
+            removal = delete(versions).where(of_model, versions.c.version == version)
+            earlier = connection.scalar(removal.returning(versions.c.replaced))
+            successors = update(versions).where(of_model, versions.c.replaced == version)
+            connection.execute(successors.values(replaced=func.nullif(earlier, versions.c.version)))
+            if pointer.active_version == version:
+                _point(connection, model, earlier, pointer.decided_us)
+
+
 def _locked(connection: Connection, model: str) -> Row[Any]:
     row = connection.execute(select(models).where(models.c.model == model).with_for_update()).first()
     if not row:
@@ -149,7 +176,7 @@ def _rollback_target(connection: Connection, model: str) -> str | None:
     return target
 
 
-def _point(connection: Connection, model: str, version: str, decided_us: int | None) -> None:
+def _point(connection: Connection, model: str, version: str | None, decided_us: int | None) -> None:
     connection.execute(
         update(models).where(models.c.model == model).values(active_version=version, decided_us=decided_us)
     )

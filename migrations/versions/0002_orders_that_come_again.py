@@ -1,4 +1,4 @@
-"""Add what merging orders and undoing imports need, and put e-mail addresses in lower case."""
+"""Add what merging orders, undoing imports and erasing need, and put e-mail addresses in lower case."""
 
 import re
 
@@ -19,7 +19,8 @@ def upgrade() -> None:
         "UPDATE items SET listed = TRUE "
         "WHERE price IS NOT NULL OR available IS NOT NULL OR recommendable IS NOT NULL"
     )
-    op.execute("INSERT INTO counters (name, value) VALUES ('imports', 0), ('erasures', 0)")
+    op.execute("INSERT INTO counters (name, value) VALUES ('imports', 0), ('erasures', 0), ('wiped', 0)")
+    op.add_column("jobs", sa.Column("changes", sa.BigInteger))
     op.create_table(
         "imports",
         sa.Column("import_id", sa.BigInteger, primary_key=True, autoincrement=False),
@@ -56,6 +57,8 @@ def upgrade() -> None:
         "aliases", sa.Column("alias", Id, primary_key=True), sa.Column("item", Id, nullable=False)
     )
     _lower_addresses()
+    if op.get_bind().dialect.name == "postgresql":
+        _keep_no_samples()
 
 
 def _added_to_transactions() -> list[sa.Column[object]]:
@@ -68,6 +71,22 @@ def _added_to_transactions() -> list[sa.Column[object]]:
         "written_by": sa.BigInteger,
     }
     return [sa.Column(name, kind) for name, kind in kinds.items()]
+
+
+def _keep_no_samples() -> None:
+    """Statistics copy values, which would outlive an erasure. Setting a type drops those there are."""
+    ids, texts = ["transaction_id", "shopper_id"], ["lines", "purchase", "returns"]
+    personal = {
+        "transactions": (ids, texts),
+        "undo_transactions": (ids, texts),
+        "items": (["item"], ["name"]),
+        "aliases": (["alias", "item"], []),
+        "imports": ([], ["entries"]),
+    }
+    for table, (ids, texts) in personal.items():
+        kinds = dict.fromkeys(ids, 'text COLLATE "C"') | dict.fromkeys(texts, "text")
+        for column, kind in kinds.items():
+            op.execute(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0, ALTER {column} TYPE {kind}")
 
 
 def _lower_addresses() -> None:

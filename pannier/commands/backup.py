@@ -1,66 +1,52 @@
 """`pannier backup` and `pannier restore`."""
 
-import tempfile
-from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from app.errors import BadInput
-from pannier.terminal import JsonFlag, open_shop, print_json, progress_bars, say
-
-_STORE = "pannier.db"
+from pannier.terminal import JsonFlag, open_shop, print_json, print_rows, progress_bars, say
 
 
 def backup(folder: Annotated[Path, typer.Argument(help="A new folder.")], as_json: JsonFlag = False) -> None:
-    """Copy the store and every version to a folder, while they are in use."""
-    from app.artifacts.repository import Artifacts
-    from app.serving.lifecycle import copy_versions
-    from app.store.copying import copy_store
-    from app.store.database import Database
-    from app.store.migrate import prepare
+    """Copy the store and every sound version to a folder, while they are in use."""
+    from app.serving import backups
 
-    if folder.exists():
-        raise BadInput(f"{folder} exists already. Name a new folder, so that no backup is overwritten.")
-    with (
-        open_shop(create=False) as shop,
-        progress_bars() as progress,
-        tempfile.TemporaryDirectory(prefix=".backup-", dir=folder.absolute().parent) as scratch,
-    ):
-        draft = Path(scratch, "home")
-        with closing(Database(f"sqlite:///{draft / _STORE}")) as copy:
-            prepare(copy, create=True)
-            copy_store(shop.database, copy, progress)
-            count = copy_versions(copy, shop.artifacts, Artifacts(None, draft), progress)
-        draft.rename(folder)
-    _tell(f"Backed up the store and {count} versions to {folder}.", folder, count, as_json)
+    with open_shop(create=False) as shop, progress_bars() as progress:
+        account = backups.back_up(shop.database, shop.artifacts, folder, progress)
+    if as_json:
+        print_json(account)
+        return
+    say(f"Backed up the store and {account['versions']} versions to {folder}.")
+    _say_left_out(account)
 
 
 def restore(
     folder: Annotated[Path, typer.Argument(help="What `pannier backup` wrote.")], as_json: JsonFlag = False
 ) -> None:
     """Fill an empty store, SQLite or Postgres, from a backup."""
-    from app.artifacts.repository import Artifacts
-    from app.serving.lifecycle import copy_versions
-    from app.store.copying import check_empty, copy_store
-    from app.store.migrate import open_backup
+    from app.serving import backups
 
-    if not (folder / _STORE).is_file():
-        raise BadInput(f"{folder} holds no {_STORE}. Name a folder that `pannier backup` wrote.")
-    with (
-        open_shop(create=True) as shop,
-        progress_bars() as progress,
-        open_backup(folder / _STORE) as copy,
-    ):
-        check_empty(shop.database)
-        count = copy_versions(copy, Artifacts(None, folder), shop.artifacts, progress)
-        copy_store(copy, shop.database, progress)
-    _tell(f"Restored the store and {count} versions from {folder}.", folder, count, as_json)
-
-
-def _tell(sentence: str, folder: Path, versions: int, as_json: bool) -> None:
+    backups.backup_date(folder)  # refuses a wrong folder before a store is made
+    with open_shop(create=True) as shop, progress_bars() as progress:
+        account = backups.restore(shop.database, shop.artifacts, folder, progress)
     if as_json:
-        print_json({"folder": folder, "versions": versions})
+        print_json(account)
+        return
+    say(f"Restored the store and {account['versions']} versions from {folder}, as of {account['created']}.")
+    _say_left_out(account)
+    say("Repeat any erasure that was made after that date.")
+    if account["keys"]:
+        say("These keys work again. If you revoked one after that date, run `pannier keys revoke ID`.")
+        print_rows(("Id", "Name", "Scope", "Created"), (key.values() for key in account["keys"]))
     else:
-        say(sentence)
+        say("The backup holds no valid key.")
+
+
+def _say_left_out(account: dict[str, Any]) -> None:
+    for entry in account["left_out"]:
+        say("Left out version {version} of {model}, which is damaged: {cause}.".format_map(entry))
+        if entry["was_active"] and entry["active_version"]:
+            say(f"  It was the active one. In its place is the earlier version {entry['active_version']}.")
+        elif entry["was_active"]:
+            say("  It was the active one, and no earlier one takes its place. Train again after a restore.")

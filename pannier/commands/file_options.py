@@ -26,6 +26,7 @@ VerbatimIds = Annotated[
     bool, typer.Option("--verbatim-ids", help="Keep ids such as 17.0, 1E+12 or guest as they stand.")
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what the import would do, and store nothing.")]
+_ITEMS_SHOWN = 50
 
 
 def say_reading(report: Mapping[str, Any]) -> None:
@@ -34,6 +35,16 @@ def say_reading(report: Mapping[str, Any]) -> None:
         say(f"  {role:<15} {header}")
     for note in report["notes"]:
         say(f"  {note}")
+
+
+def say_non_goods(report: Mapping[str, Any]) -> None:
+    if not (found := report["non_goods"]):
+        return
+    say(f"These items look like no goods, so they are not recommendable until you say so: {len(found):,}.")
+    for item, name in (entry.values() for entry in found[:_ITEMS_SHOWN]):
+        say(f"  {item}" if name in (None, item) else f"  {item}: {name}")
+    if len(found) > _ITEMS_SHOWN:
+        say(f"  and {len(found) - _ITEMS_SHOWN:,} more, which --json lists")
 
 
 def say_undo(report: Mapping[str, Any]) -> None:

@@ -39,6 +39,7 @@ def import_items(
     shared.say_reading(report)
     fates = {f"{'would be ' * dry_run}{fate}": report[fate] for fate in ("new", "unchanged", "changed")}
     shared.say_rows(report["rows"], fates, report["set_aside"])
+    shared.say_non_goods(report)
     if dry_run:
         say("Nothing was stored. The first items:")
         print_rows(list(report["sample"][0]), (item.values() for item in report["sample"]))

@@ -117,6 +117,7 @@ def _say_report(report: dict[str, Any], rejects: Path | None) -> None:
     )
     if report["first_time"] is not None:
         say("From {first_time:%Y-%m-%d %H:%M} to {last_time:%Y-%m-%d %H:%M} UTC.".format_map(report))
+    shared.say_non_goods(report)
     if not dry_run:
         shared.say_undo(report)
         return

@@ -32,6 +32,9 @@ def list_models(model: AnyModel = None, as_json: JsonFlag = False) -> None:
             (v.model, v.version, _state(v), v.manifest["recipe"], v.manifest["created"]) for v in versions
         )
         print_rows(("Model", "Version", "State", "Recipe", "Trained"), rows)
+        for version in (version for version in versions if version.active):
+            if warning := version.document()["warning"]:
+                say(f"Warning for {version.model} {version.version}: {warning}")
     else:
         say("No versions yet. Run `pannier train`.")
 
@@ -53,7 +56,7 @@ def show(model: Model, version: AnyVersion = None, as_json: JsonFlag = False) ->
         f"  Trained {manifest['created']} in {manifest['train_seconds']} s on {counts} "
         f"({manifest['recipe']} recipe, seed {manifest['seed']}, {manifest['device']})."
     )
-    for sentence in (manifest["verdict"], *manifest["summary"]):
+    for sentence in filter(None, (found.document()["warning"], manifest["verdict"], *manifest["summary"])):
         say(f"  {sentence}")
 
 
@@ -87,12 +90,18 @@ def activate(model: Model, version: str, as_json: JsonFlag = False) -> None:
 
 
 @models.command()
-def rollback(model: Model, as_json: JsonFlag = False) -> None:
+def rollback(
+    model: Model,
+    version: Annotated[
+        str | None, typer.Argument(help="Refuse unless the rollback leads to this one.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
     """Serve the version that was active before this one."""
     from app.serving.lifecycle import roll_back
 
     with open_shop(create=False) as shop:
-        _tell(roll_back(shop.database, shop.artifacts, model), as_json)
+        _tell(roll_back(shop.database, shop.artifacts, model, version), as_json)
 
 
 @models.command()
@@ -129,4 +138,5 @@ def _tell(version: "Version", as_json: bool) -> None:
     if as_json:
         print_json(version.document())
     else:
-        say(f"{version.model}: version {version.version} is active.")
+        warning = version.document()["warning"] or ""
+        say(f"{version.model}: version {version.version} is active. {warning}".rstrip())

@@ -60,7 +60,12 @@ def score(
                 yield scored_table(scorer, read_table(given, options))
                 return
             wanted = read_shopper_ids(given, options) if given else None
-            shoppers = listed_shoppers(database, wanted)
+            shoppers, catch_alls = listed_shoppers(database, wanted)
+            if catch_alls:
+                note(
+                    f"Left out {catch_alls:,} catch-all customers, who order several times on most days. "
+                    "To score one, list it in --input."
+                )
             if unknown := len(set(wanted or ()).difference(shoppers)):
                 note(f"Left out {unknown:,} of the given shoppers, who have no stored transaction.")
             if scorer:

@@ -34,7 +34,9 @@ def worker(
     from training.config import parse_config
     from training.worker import Schedule, Worker
 
-    plan = make_plan(config, only=only, horizon_days=horizon_days, device=device)
+    plan = make_plan(
+        config, only=only, horizon_days=horizon_days, device=device, named_models=only != "baskets"
+    )
     parse_config(plan.config)
     schedule = Schedule(plan, _seconds(every)) if every else None
     start_logging()

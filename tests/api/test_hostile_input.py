@@ -174,6 +174,6 @@ def test_generated_requests_get_documented_answers(clients, which):
 
 def test_the_queue_of_jobs_is_bounded(clients):
     with closing(clients[1]) as http:
-        statuses = [http.post("/training-jobs", json={}).status_code for _ in range(21)]
+        statuses = [http.post("/training-jobs", json={"seed": seed}).status_code for seed in range(21)]
         assert statuses[-1] == 429
         assert sum(job["state"] == "queued" for job in ok(http.get("/training-jobs"))["jobs"]) == 20

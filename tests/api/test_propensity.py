@@ -19,16 +19,19 @@ def test_shoppers_who_were_planted_to_lapse_score_low(http, simulated):
 
 
 def test_a_score_reads_the_history_of_this_moment_up_to_as_of(http):
-    def order(day):
-        return {"transaction_id": f"returner-{day}", "shopper_id": "returner", "time": day, "items": ["milk"]}
+    def order(day, shopper="returner"):
+        return {"transaction_id": f"{shopper}-{day}", "shopper_id": shopper, "time": day, "items": ["milk"]}
 
     ok(post_orders(http, order("2024-06-10")))
     gone, then = (
         score(http, shopper_id="returner"),
         score(http, shopper_id="returner", as_of="2024-07-01T02:00+02:00"),
     )
-    ok(post_orders(http, *(order(f"2024-12-{day:02}") for day in (2, 6, 10, 14, 18))))
-    assert gone.probability < min(0.25, score(http, shopper_id="returner").probability / 2)
+    for shopper in ("returner", "regular"):
+        ok(post_orders(http, *(order(f"2024-12-{day:02}", shopper) for day in (2, 6, 10, 14, 18))))
+    assert gone.probability < 0.25 < 0.6 < score(http, shopper_id="regular").probability
+    # No simulated shopper comes back after half a year, so the model rates one who does below a regular.
+    assert gone.probability < score(http, shopper_id="returner").probability / 2
     assert score(http, shopper_id="returner", as_of="2024-07-01") == then
     assert (then.as_of, then.horizon_days, then.model) == ("2024-07-01T00:00:00Z", 14, "shoppers")
     assert score(http, shopper_id="returner", as_of="2020-01-01").probability < 1

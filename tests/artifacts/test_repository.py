@@ -7,6 +7,7 @@ import pytest
 from app.artifacts.bundle import Bundle
 from app.artifacts.repository import Artifacts
 from app.errors import BadInput, Unavailable
+from tests.support.versions import overwrite
 
 WEIGHTS = np.arange(12, dtype=np.float32).reshape(3, 4).T  # not contiguous
 BUNDLE = Bundle(
@@ -35,7 +36,7 @@ def test_a_version_written_on_one_machine_loads_on_another(location, tmp_path):
         3,
         (0, 2),
     )
-    assert (manifest["format"], manifest["seed"]) == (1, 7)
+    assert (manifest["format"], manifest["seed"]) == (2, 7)
     trainer.remove("m", "v")
     assert bundle.arrays["w"].sum() == 66
     with pytest.raises(Unavailable, match="PANNIER_ARTIFACTS"):
@@ -43,6 +44,7 @@ def test_a_version_written_on_one_machine_loads_on_another(location, tmp_path):
 
 
 def test_a_version_is_immutable(folder, tmp_path):
+    assert {path.stat().st_mode & 0o222 for path in folder.rglob("*.*")} == {0}
     artifacts = Artifacts(None, tmp_path)
     artifacts.load("m", "v")[0].arrays["w"][:] = 0
     with pytest.raises(Unavailable):
@@ -55,14 +57,14 @@ def test_damage_to_any_file_is_found(folder, tmp_path):
     assert {path.suffix for path in files} == {".json", ".npy"}
     for path in files:
         whole = path.read_bytes()
-        path.write_bytes(whole[:-1])
+        overwrite(path, whole[:-1])
         with pytest.raises(Unavailable, match="cannot be loaded"):
             Artifacts(None, tmp_path).load("m", "v")
-        path.write_bytes(whole)
+        overwrite(path, whole)
 
 
 def test_a_newer_format_asks_for_an_upgrade(folder, tmp_path):
-    (folder / "manifest.json").write_text(json.dumps({"format": 2, "files": {}}))
+    overwrite(folder / "manifest.json", json.dumps({"format": 3, "files": {}}).encode())
     with pytest.raises(Unavailable, match="newer Pannier"):
         Artifacts(None, tmp_path).load("m", "v")
 

@@ -71,7 +71,9 @@ def test_the_demo_answers_its_own_suggestions_and_leaves_the_users_folder_alone(
 
 def test_the_paper_recipe_serves_all_three_answers(site):
     (site.folder / "quick.toml").write_text("[paper_baskets]\nsteps = 300\n")
-    site.run("train", "--recipe", "paper", "--config", "quick.toml", "--horizon-days", 14)
+    words = ("train", "--recipe", "paper", "--config", "quick.toml", "--horizon-days", 14, "--no-activate")
+    for outcome in site.json(*words)["models"]:
+        site.run("models", "activate", outcome["model"], outcome["version"])
     http = site.serve().http
     assert {m["model"]: m["active"]["recipe"] for m in ok(http.get("/models"))["models"]} == {
         "baskets": "paper",

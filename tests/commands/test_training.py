@@ -6,8 +6,6 @@ import polars as pl
 import pytest
 import torch
 
-from training.gates import objection
-
 QUICK = "[generator]\nmax_steps = 20\n"
 
 
@@ -144,26 +142,34 @@ def test_a_version_of_half_a_shop_is_rejected_with_its_own_exit_code(shop, simul
     assert "Activate one by name" in shop.run("models", "rollback", "shoppers").stderr
 
 
-def baskets_manifest(ndcg, popularity=0.1, spread=0.01, since=None, purchases=1000):
-    def figure(value):
-        return {"ndcg": {"value": value, "low": value - spread, "high": value + spread}}
+def test_a_nightly_training_renews_named_horizons_with_their_own_options(shop, simulated):
+    load(
+        shop, simulated.lines.filter(pl.col("shopper_id").str.len_chars() <= 3).with_columns(item=pl.lit("a"))
+    )
+    (shop.folder / "quick.toml").write_text("propensity = { members = 2, history_steps = 60 }")
+    quick = ("--config", "quick.toml")
+    week = train(shop, "--name", "week", "--horizon-days", 7, "--since", "2024-07-01", *quick)["week"]
+    train(shop, "--name", "backtest", "--until", "2024-11-01", *quick)
+    renewed = train(shop, *quick)
+    assert [(name, outcome["state"]) for name, outcome in renewed.items()][1:] == [
+        ("shoppers", "active"),
+        ("week", "active"),
+    ]
+    for fact in ("config", "data"):
+        assert manifest(shop, renewed["week"])[fact] == manifest(shop, week)[fact]
+    assert shop.run("worker", "--every", "24h", "--until-idle", "--only", "shoppers", *quick).exit_code == 0
+    assert len(json.loads(shop.run("models", "list", "week", "--json").stdout)["versions"]) == 3
 
-    data = {"purchases": purchases, "items": 50, "since": since, "until": None}
-    metrics = {"anonymous": figure(ndcg), "popularity": figure(popularity)}
-    return {"kind": "baskets", "recipe": "default", "data": data, "metrics": metrics}
 
-
-@pytest.mark.parametrize(
-    ("new", "expected"),
-    [
-        (baskets_manifest(0.27), None),
-        (baskets_manifest(0.05), "worse than popularity"),
-        (baskets_manifest(0.05, spread=0.3), None),
-        (baskets_manifest(0.15), "collapse"),
-        (baskets_manifest(0.3, purchases=400), "400 purchases"),
-        (baskets_manifest(0.3, purchases=400, since="2026-01-01"), None),
-    ],
-)
-def test_the_gates_object_only_beyond_chance(new, expected):
-    said = objection(new, baskets_manifest(0.3))
-    assert expected in said if expected else said is None
+def test_a_model_that_learned_nothing_is_called_so_everywhere(shop, visits):
+    visits.with_columns(pl.col("bought").shuffle(1)).head(300).write_csv("noise.csv")
+    commands = [
+        ("train-table", "noise.csv", "--label", "bought", "--name", "noise"),
+        ("status",),
+        ("models", "list"),
+        ("models", "show", "noise"),
+    ]
+    for words in commands:
+        assert "no better than guessing" in shop.run(*words).stdout, words
+    shop.run("models", "report", "noise", "--out", "report.html")
+    assert "no better than guessing" in (shop.folder / "report.html").read_text()

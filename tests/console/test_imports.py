@@ -99,10 +99,10 @@ def test_one_at_a_time_and_one_that_breaks_off_leaves_nothing(keyed):
 
     with ThreadPoolExecutor(1) as pool:
         first = pool.submit(upload, http, halting())
-        eventually(lambda: list(keyed.folder.glob("pannier-*/upload")))
+        eventually(lambda: list(keyed.folder.glob(".pannier-scratch-*/work/upload")))
         detail = refused(upload(http, orders("second")), 429)
         give_up.set()
     assert ("Another import" in detail, first.exception() is not None) == (True, True)
-    eventually(lambda: not list(keyed.folder.glob("pannier-*/upload")))
+    eventually(lambda: not list(keyed.folder.glob(".pannier-scratch-*/work/upload")))
     refused(http.get("/transactions/half-1"), 404)
     assert stored(ok(upload(http, orders("second")))) == {"new": 2}

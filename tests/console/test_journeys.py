@@ -136,6 +136,10 @@ def test_rolling_back_activating_and_reading_a_report(visit, keyed):
     button(model, "Activate").click()
     expect(model.get_by_role("row", name=second)).to_contain_text("active")
     assert keyed.active("visits") == second
+    third = keyed.republish("visits")  # which the page has not seen
+    button(model, f"Roll back to {first}").click()
+    expect(model).to_contain_text(f"does not lead to {first} now")
+    assert keyed.active("visits") == third
 
     baskets = page.get_by_role("region", name="baskets")
     verdict = baskets.locator(".verdict").inner_text()

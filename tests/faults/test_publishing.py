@@ -14,6 +14,7 @@ from tests.support.processes import eventually
 from tests.support.replies import ok, refused
 from tests.support.traffic import anonymous, personal, propensity, synthetic, traffic
 from tests.support.trained import restored
+from tests.support.versions import overwrite, truncate
 
 SHOPPERS = {"only": "shoppers", "horizon_days": 14}
 
@@ -71,14 +72,9 @@ def test_a_full_disk_while_publishing_leaves_no_partial_version(site):
     assert site.active("shoppers") == before
 
 
-def truncate(folder):
-    largest = max(folder.rglob("*.npy"), key=lambda path: path.stat().st_size)
-    largest.write_bytes(largest.read_bytes()[:1000])
-
-
 def from_the_future(folder):
     manifest = json.loads((folder / "manifest.json").read_text())
-    (folder / "manifest.json").write_text(json.dumps(manifest | {"format": 99}))
+    overwrite(folder / "manifest.json", json.dumps(manifest | {"format": 99}).encode())
 
 
 def poison(bundle):

@@ -59,7 +59,7 @@ def test_training_reads_the_same_signals_as_serving_reads_from_the_store(reader,
 
     replayed = timeline.known(moments, 10, len(ledger))
     shoppers = [names[code] for code in ledger.shopper[entries]]
-    histories, clock = read_histories(database, shoppers, [FOREVER] * len(shoppers), shelf.code)
+    histories, clock, *_ = read_histories(database, shoppers, [FOREVER] * len(shoppers), shelf.code)
     served = reader.read(replayed.queries, histories, float(as_days(np.array(clock))))
     trained = reader.read(*replayed)
     for found in (served, trained):

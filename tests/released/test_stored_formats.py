@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from app.artifacts.repository import Artifacts
 from tests.released.record import answers
 from tests.support.processes import Site
 
@@ -72,6 +73,25 @@ def test_it_opens_whole_and_answers_alike(opened):
     assert sum(report["replaced"]["transactions"] for report in reports) == 2  # those that it misread
     statuses = [http.get(f"/transactions/{order}").json()["status"] for order in ("w4", "w5", "w6")]
     assert statuses == ["unpaid", "sale", "cancelled"]
+
+
+def test_its_versions_give_a_public_key_no_reasons(released):
+    released.env["PANNIER_HOME"] = "home"
+    key = released.json("keys", "create", "--scope", "public")["key"]
+    body = {"items": ["flour", "eggs"], "explain": True}
+    reply = released.serve().http.post("/recommend", json=body, headers={"X-API-Key": key})
+    assert [entry["because"] for entry in reply.json()["recommendations"]] == [[]] * 10
+
+
+def test_its_versions_know_how_often_each_item_sold(released):
+    artifacts = Artifacts(None, released.folder / "home")
+    lines = pl.read_parquet(released.folder / "export.parquet").filter(
+        pl.col("quantity") > 0, status="completed"
+    )
+    sold = dict(lines.filter(pl.col("price").fill_null(0) >= 0)["item"].value_counts().rows())
+    for version in (released.folder / "home/artifacts/baskets").iterdir():
+        bundle, _ = artifacts.load("baskets", version.name)
+        assert bundle.arrays["buyers"].tolist() == [min(sold[item], 32) for item in bundle.values["items"]]
 
 
 def test_baskets_that_it_stored_without_ids_are_known_in_another_form(released):

@@ -5,6 +5,7 @@ import pytest
 from app.store import jobs
 from app.store.jobs import LeaseLost
 from app.store.versions import read_pointers, record_version
+from tests.support.receipts import put, receipt
 
 EXPIRED = 0
 
@@ -15,6 +16,16 @@ def test_each_job_goes_to_one_worker(database):
     with ThreadPoolExecutor(8) as workers:
         leases = list(workers.map(lambda _: jobs.claim(database, 60), range(12)))
     assert sorted(lease.plan["seed"] for lease in leases if lease) == list(range(6))
+
+
+def test_the_same_training_is_queued_once_unless_the_data_changed_after_it_began(database):
+    with ThreadPoolExecutor(4) as clicks:
+        assert {job["id"] for job in clicks.map(lambda _: jobs.enqueue(database, {}), range(4))} == {"1"}
+    jobs.claim(database, 60)
+    assert jobs.enqueue(database, {})["id"] == "1"
+    for order in "ab":
+        put(database, receipt(order, "tea"))
+        assert jobs.enqueue(database, {})["id"] == "2"
 
 
 def test_a_lease_that_ran_out_can_neither_report_nor_publish(database):

@@ -71,7 +71,7 @@ def test_requests_read_the_history_that_training_reads(database):
     put(database, *MIXED)
     sales = read_sales(database)
     code = {item: at for at, item in enumerate(sales.items)}
-    served, clock_us = read_histories(database, ["c1", "c2"], [FOREVER] * 2, code)
+    served, clock_us, *_ = read_histories(database, ["c1", "c2"], [FOREVER] * 2, code)
     trained = sales.ledger.by_shopper()
     assert iso(clock_us) == "2026-01-09T00:00:00Z"
     assert served.bounds.tolist() == trained.bounds.tolist() == [0, 2, 3]
@@ -88,13 +88,32 @@ def test_history_is_bounded_and_ends_at_each_shoppers_own_moment(database):
             for n in range(count)
         ),
     )
-    _, clock_us = read_histories(database, [], [], {})
-    histories, _ = read_histories(
+    clock_us = read_histories(database, [], [], {}).newest_us
+    histories, *_ = read_histories(
         database, ["c1", "nobody", "c1", "c1"], [FOREVER, FOREVER, clock_us - 500 * 10**6, UNDATED], {}
     )
     assert np.diff(histories.bounds).tolist() == [limits.HISTORY, 0, 50, 0]
     assert histories.ledger.day[limits.HISTORY - 1] * 86_400e6 == pytest.approx(clock_us, abs=10)
     assert set(histories.ledger.items) == {-1}
+
+
+@pytest.mark.parametrize(
+    ("orders", "returned"),
+    [
+        ([[("a", 2, 1)], [("a", 3, 1)], [("a", -5, 1)]], True),
+        ([[("a", 2, 1)], [("a", 3, 1)], [("a", -3, 1)]], False),
+        ([[("a", 0.1, 1), ("a", 0.2, 1), ("a", -0.3, 1), "b"]], True),
+        ([[("a", -9, 1)], [("a", 1, 1)]], False),
+        ([[("a", -9, 1)], [("a", 2, 1)], [("a", -1, 1)]], False),
+        ([[("a", 1, 1)], [("a", -1, -1)]], False),
+    ],
+    ids=["in full", "in part", "within its order", "bought since", "more than was bought", "a discount"],
+)
+def test_an_item_is_returned_once_nothing_of_it_is_kept(database, orders, returned):
+    own = (receipt(str(n), *lines, shopper="c1", time="2026-01-01") for n, lines in enumerate(orders))
+    put(database, receipt("other", ("a", 9, 1), shopper="c0", time="2026-01-01"), *own)
+    found = read_histories(database, ["c0", "c1"], [FOREVER] * 2, {"a": 0, "b": 1}, returns=True).returned
+    assert {shopper: items.tolist() for shopper, items in found.items()} == ({1: [0]} if returned else {})
 
 
 def test_a_shopper_with_only_a_cancelled_order_is_known(database):

@@ -9,11 +9,13 @@ from app.ledger import Sales
 from training.baskets.generator.amounts import fit_amounts
 from training.baskets.generator.config import GeneratorConfig
 from training.baskets.generator.trainer import fit_network, train_generator
+from training.baskets.items import count_buyers, find_dormant
 from training.baskets.paper.config import PaperBasketsConfig
 from training.baskets.paper.trainer import train_paper
 from training.baskets.recommender.config import RecommenderConfig
 from training.baskets.recommender.stages import assist
 from training.baskets.recommender.trainer import train_recommender
+from training.influence import limit_orders, without_catch_alls
 from training.run import Run, Trained
 
 _FEWEST_PURCHASES = 20
@@ -22,11 +24,12 @@ _FEWEST_PURCHASES = 20
 def train_default_baskets(
     sales: Sales, catalogue: Catalogue, recommender: RecommenderConfig, generator: GeneratorConfig, run: Run
 ) -> Trained:
-    _check(sales)
-    run.team.summon(partial(_assist, sales, catalogue, recommender, generator))
+    sales = without_catch_alls(sales)
+    limited = _limited(sales)
+    run.team.summon(partial(_assist, limited, catalogue, recommender, generator))
     parts = {
-        "recommender": train_recommender(sales, catalogue, recommender, run),
-        "generator": train_generator(sales, generator, run),
+        "recommender": train_recommender(limited, catalogue, recommender, run),
+        "generator": train_generator(limited, generator, run),
     }
     return Trained(
         _bundle(sales, {name: part.bundle for name, part in parts.items()}),
@@ -36,8 +39,8 @@ def train_default_baskets(
 
 
 def train_paper_baskets(sales: Sales, config: PaperBasketsConfig, run: Run) -> Trained:
-    _check(sales)
-    paper = train_paper(sales, config, run)
+    sales = without_catch_alls(sales)
+    paper = train_paper(_limited(sales), config, run)
     return Trained(_bundle(sales, {"paper": paper.bundle}), paper.metrics, paper.summary)
 
 
@@ -51,7 +54,13 @@ def _assist(
 
 def _bundle(sales: Sales, parts: dict[str, Bundle]) -> Bundle:
     values = {"items": sales.items, "stores": sales.stores}
-    return Bundle(values=values, parts=parts | {"amounts": fit_amounts(sales)})
+    arrays = {"buyers": count_buyers(sales), "dormant": find_dormant(sales)}
+    return Bundle(arrays, values, parts | {"amounts": fit_amounts(sales)})
+
+
+def _limited(sales: Sales) -> Sales:
+    _check(sales)
+    return limit_orders(sales)
 
 
 def _check(sales: Sales) -> None:

@@ -28,11 +28,11 @@ def train_shoppers(
     # Shoppers with no dated purchase count as long gone, unless there were enough to learn about them.
     learned = len(np.unique(examples.groups[np.isinf(absences)])) >= _ENOUGH_SHOPPERS
     bundle = Bundle(
-        {"traits": snapshots.traits.at(snapshots.clock)},
+        {"traits": snapshots.traits.at(snapshots.newest)},
         {
             "horizon_days": horizon_days,
             "items": sales.items,
-            "opening": snapshots.opening,
+            "opening": snapshots.first_day,
             "longest_absence": longest,
             "unknown_absence": longest if learned else 2 * longest,
         },

@@ -4,10 +4,12 @@ import numpy as np
 
 from app.arrays import Floats
 from app.catalogue import Catalogue
+from app.clock import Clock
 from app.errors import NotEnoughData
 from app.ledger import Sales
 from app.propensity.columns import Column
 from app.propensity.history import FEATURES, features
+from training.influence import limit_orders, without_catch_alls
 from training.propensity.examples import FEWEST, Examples, sample
 from training.propensity.traits import Traits
 from training.run import Run
@@ -17,7 +19,8 @@ _SNAPSHOTS = 32
 
 class Snapshots:
     def __init__(self, sales: Sales, catalogue: Catalogue, horizon_days: int) -> None:
-        ledger = sales.ledger
+        sales = without_catch_alls(sales)
+        ledger, clock = sales.ledger, Clock.of(sales.ledger.day)
         known = (ledger.shopper >= 0) & (ledger.sizes > 0)
         if not known.any():
             raise NotEnoughData(
@@ -29,21 +32,25 @@ class Snapshots:
             raise NotEnoughData(
                 "No shopper's purchase has a date. Import orders with a time column (--column time=HEADER)."
             )
+        self.first_day = float(
+            ledger.day[known][0]
+        )  # by the calendar; all other days are on the shop's clock
+        ledger = ledger.on(clock)
         self._days, self._buyers = ledger.day[known], ledger.shopper[known]
-        self.horizon_days, self.opening, self.clock = (
+        self.horizon_days, self.opening, self.newest = (
             horizon_days,
             float(self._days[0]),
             float(ledger.day[-1]),
         )
-        if self.clock - self.opening < horizon_days:
-            span = int(self.clock - self.opening)
+        if self.newest - self.opening < horizon_days:
+            span = int(self.newest - self.opening)
             shorter = f", or pass --horizon-days {span // 3}" if span >= 3 else ""
             raise NotEnoughData(
-                f"The shoppers' history spans {span} days, too few to see who buys again within "
+                f"The shoppers' history spans {span} days of trade, too few to see who buys again within "
                 f"{horizon_days}. Import older orders{shorter}."
             )
         self.histories = ledger.by_shopper()
-        self.traits = Traits(sales, catalogue, horizon_days)
+        self.traits = Traits(limit_orders(sales).on(clock), catalogue, horizon_days)
         self.dates = self._dates()
 
     def examples(self, most: int, run: Run) -> Examples:
@@ -76,8 +83,8 @@ class Snapshots:
         return examples
 
     def _dates(self) -> Floats:
-        """Newest first. A time when the shop was closed teaches nothing, and is passed over."""
-        newest = self.clock - self.horizon_days
+        """Newest first. A time when no known shopper bought teaches nothing, and is passed over."""
+        newest = self.newest - self.horizon_days
         stride = max(1, min(self.horizon_days // 4, int(newest - self.opening) // 8))
         stride += stride % 7 == 0  # else every snapshot would fall on one weekday
         dates = newest - stride * np.arange((newest - self.opening) // stride + 1)

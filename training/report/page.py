@@ -11,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from app.catalogue import UNLISTED, Catalogue
 from app.pages import CONSOLE
 from app.plan import BASKETS
+from app.standing import warning_of
 from training.report import baskets, paper_baskets, propensity
 from training.report.parts import UNMEASURED, Figures, Findings, Section, table
 
@@ -54,6 +55,7 @@ def render(manifest: Figures, findings: Findings) -> str:
     return templates.get_template("page.html").render(
         manifest=manifest,
         verdict=findings.verdict,
+        warning=warning_of(manifest),
         tiles={label: figure for label, figure in findings.tiles.items() if figure != UNMEASURED},
         sections=[section for section in sections if section.panels],
         style=style,

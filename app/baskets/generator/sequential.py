@@ -14,6 +14,7 @@ from torch import Tensor
 from app.arrays import Floats, Ints, offsets
 from app.artifacts.bundle import Bundle
 from app.baskets.generator.network import BasketNetwork, Lines, Occasions, Shape
+from app.clock import NO_GAPS, Clock
 from app.errors import BadInput
 
 Sampler = Callable[[int, np.random.Generator], tuple[Ints, Ints]]
@@ -32,16 +33,20 @@ class Conditions(NamedTuple):
 
 
 class Calendar(NamedTuple):
-    """Where the network's season knots lie."""
+    """Where the network's season knots lie, on the shop's clock."""
 
     first_day: int
     days_a_season: float
+    clock: Clock = NO_GAPS
 
     def occasions(self, table: Ints, device: torch.device) -> Occasions:
         """From rows of size, store (-1 when not given) and day."""
-        size, store, day = torch.as_tensor(table, dtype=torch.long, device=device).unbind(1)
+        size, store, day = table.T
+        season = np.where(day == NO_DAY, -1, (self.clock.at(day + 0.0) - self.first_day) / self.days_a_season)
         return Occasions(
-            size, store + 1, torch.where(day == NO_DAY, -1, (day - self.first_day) / self.days_a_season)
+            torch.as_tensor(size, dtype=torch.long, device=device),
+            torch.as_tensor(store + 1, dtype=torch.long, device=device),
+            torch.as_tensor(season, dtype=torch.float, device=device),
         )
 
 
@@ -49,7 +54,9 @@ class SequentialGenerator:
     def __init__(self, bundle: Bundle) -> None:
         weights = bundle.parts["network"]
         self._network = weights.fill(BasketNetwork(Shape(**weights.values)))
-        self._calendar = Calendar(**bundle.values)
+        self._calendar = Calendar(
+            **bundle.values, clock=Clock(bundle.arrays["edges"], bundle.arrays["skipped"])
+        )
         self._occasions: Ints = bundle.arrays["occasions"]  # [distinct, 3]: size, store, day
         self._counts: Ints = bundle.arrays["counts"]
 

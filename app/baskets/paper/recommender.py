@@ -28,7 +28,7 @@ class PaperRecommender:
         rankings: list[Ranking] = []
         for start in range(0, len(queries), _CARTS_AT_ONCE):
             batch = queries[start : start + _CARTS_AT_ONCE]
-            carts = [query.cart[query.cart < self._shelf.trained_count] for query in batch]
+            carts = [query.cart[self._shelf.has_sales[query.cart]] for query in batch]
             rankings += map(self._rank, batch, carts, self._network.chances(Baskets.of(carts)))
         return rankings
 
@@ -36,6 +36,7 @@ class PaperRecommender:
         chances = np.zeros(len(self._shelf.items), np.float32)
         # Training rejects empty inputs, so the network's answer to one means nothing.
         chances[: len(outputs)] = outputs if len(cart) else self._support
+        chances *= self._shelf.has_sales * self._shelf.on_sale
         allowed = self._shelf.eligible.copy()
         allowed[query.cart] = allowed[query.banned] = False
         items = np.flatnonzero(allowed) if query.only is None else query.only[allowed[query.only]]
@@ -46,7 +47,9 @@ class PaperRecommender:
         return Ranking(items, chances[items], len(cart) > 0, False, because)
 
     def _reasons(self, cart: Ints, items: Ints) -> list[list[Reason]]:
-        trained = items < self._shelf.trained_count
+        if self._shelf.is_public:  # this recipe does not count who shares a pair
+            return [[] for _ in items]
+        trained = self._shelf.has_sales[items]
         gains = np.zeros((len(items), len(cart)), np.float32)
         gains[trained] = self._network.gains(cart, items[trained])
         strongest = np.argsort(-gains, axis=1, kind="stable")[:, :_REASONS]

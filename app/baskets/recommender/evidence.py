@@ -21,6 +21,8 @@ class Evidence(NamedTuple):
     links: Floats  # float32 [neighbours, LINKS]
     traits: Floats  # float32 [shelf, TRAITS]
     eligible: Bools
+    has_sales: Bools  # a link to any other item is passed over
+    on_sale: Floats  # float32, as on the shelf
     bestsellers: Ints  # int32; the eligible items by falling forecast
     stand_ins: Ints  # int32 [shelf, STAND_INS]; a sold item stands for itself alone
     shares: Floats  # float32, in step with stand_ins; they sum to one at most, and zeros come last
@@ -33,7 +35,9 @@ def lay_out(bundle: Bundle, shelf: Shelf) -> Evidence:
     arrays = {name: np.asarray(array) for name, array in bundle.arrays.items()}
     traits = np.zeros((len(shelf.items), len(TRAITS)), np.float32)
     traits[: shelf.trained_count] = arrays["traits"]
-    sold, unsold = np.flatnonzero(traits[:, RATE]), np.flatnonzero(traits[:, RATE] == 0)
+    traits[~shelf.has_sales] = 0
+    has_sales = traits[:, RATE] > 0
+    sold, unsold = np.flatnonzero(has_sales), np.flatnonzero(~has_sales)
     stand_ins, shares = _stand_ins(shelf, sold[np.argsort(-traits[sold, FORECAST], kind="stable")], unsold)
 
     borrowed = np.einsum("is,ist->it", shares[unsold], traits[stand_ins[unsold]])
@@ -43,16 +47,20 @@ def lay_out(bundle: Bundle, shelf: Shelf) -> Evidence:
     credit[unsold] = min(MOST_CREDIT, bundle.values["newcomer_demand"] / max(claimed, 1e-9))
     borrowed[:, : len(DEMAND)] *= credit[unsold, None]
     unexplained = 1 - shares[unsold].sum(1, keepdims=True)
-    borrowed[:, len(DEMAND) :] += unexplained * np.median(traits[sold, len(DEMAND) :], 0)
+    borrowed[:, len(DEMAND) :] += unexplained * (
+        np.median(traits[sold, len(DEMAND) :], 0) if len(sold) else 1
+    )
     traits[unsold] = borrowed
 
-    by_forecast = np.argsort(-traits[:, FORECAST], kind="stable").astype(np.int32)
+    by_forecast = np.argsort(-traits[:, FORECAST] * shelf.on_sale, kind="stable").astype(np.int32)
     return Evidence(
         arrays["starts"],
         arrays["neighbours"],
         arrays["links"],
         traits,
         shelf.eligible,
+        has_sales,
+        shelf.on_sale,
         by_forecast[shelf.eligible[by_forecast]],
         stand_ins,
         shares,
@@ -65,7 +73,9 @@ def _stand_ins(shelf: Shelf, sold: Ints, unsold: Ints) -> tuple[Ints, Floats]:
     stand_ins = np.zeros((len(shelf.items), STAND_INS), np.int32)
     shares = np.zeros(stand_ins.shape, np.float32)
     stand_ins[sold, 0], shares[sold, 0] = sold, 1
-    if any(shelf.entries[code].name or shelf.entries[code].category for code in unsold.tolist()):
+    if len(sold) and any(
+        shelf.entries[code].name or shelf.entries[code].category for code in unsold.tolist()
+    ):
         vectors = term_vectors(map(terms_of, shelf.entries))
         stand_ins[unsold], cosines = most_alike(vectors, unsold, sold, STAND_INS)
         # The constant keeps a faint resemblance from counting as a whole item.

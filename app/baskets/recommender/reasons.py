@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from app.arrays import Floats, Ints
+from app.arrays import Bools, Floats, Ints
 from app.baskets.query import Query, Reason
 from app.baskets.recommender import signals as s
+from app.baskets.recommender.evidence import Evidence
 from app.baskets.recommender.reader import NOTHING, SignalReader, visits_of
 from app.baskets.recommender.shortlist import FAVOURITES
 from app.ledger import Histories
@@ -16,9 +17,9 @@ _SOURCES_AT_ONCE = 16
 
 
 def reasons(
-    reader: SignalReader, query: Query, histories: Histories | None, items: Ints
+    reader: SignalReader, query: Query, histories: Histories | None, items: Ints, shared: Bools | None
 ) -> list[list[Reason]]:
-    """For each of the items, strongest first."""
+    """For each of the items, strongest first. `shared` marks the links that a public key may hear of."""
     if not len(items):
         return []
     sources, pulls = (
@@ -37,6 +38,9 @@ def reasons(
         sources += [Reason(item, True) for item in bought.tolist()]
         pulls.append(own)
     strengths = np.concatenate(pulls).T  # [items, sources]
+    if shared is not None:
+        for place, source in enumerate(sources):
+            strengths[:, place] *= _may_name(reader.evidence, shared, source.item, items)
     popularity = reader.evidence.traits[items, s.RATE]
     least = _LEAST_SHARE * np.maximum(strengths.max(1, initial=0), popularity)
     strongest = np.argsort(-strengths, 1, kind="stable")[:, :MOST_REASONS]
@@ -44,6 +48,11 @@ def reasons(
         [sources[place] for place in places if row[place] > bar]
         for row, places, bar in zip(strengths, strongest, least, strict=True)
     ]
+
+
+def _may_name(evidence: Evidence, shared: Bools, source: int, items: Ints) -> Bools:
+    links = slice(*evidence.starts[source : source + 2])
+    return np.isin(items, evidence.neighbours[links][shared[links]] if evidence.eligible[source] else NOTHING)
 
 
 def _pulls(reader: SignalReader, sources: Ints, items: Ints) -> Floats:

@@ -22,6 +22,7 @@ class DefaultRecommender:
         self._reader = SignalReader(bundle, shelf)
         head = bundle.parts["head"]
         self._head = head.fill(Head(head.values["width"]))
+        self._shared = bundle.arrays["shared"] if shelf.is_public else None
 
     def recommend(self, queries: Sequence[Query], histories: Histories | None, now: float) -> list[Ranking]:
         groups: tuple[list[int], list[int]] = ([], [])
@@ -47,10 +48,11 @@ class DefaultRecommender:
     def _rank(self, queries: list[Query], histories: Histories | None, now: float) -> Iterator[Ranking]:
         found = self._reader.read(queries, histories, now)
         chances = self._head(torch.from_numpy(found.signals)).sigmoid_().numpy()
+        chances *= self._reader.evidence.on_sale[found.items]
         keys, bounds = -sort_keys(chances, found.items), found.bounds.tolist()
         used = (found.cart_sizes > 0).tolist()
         for query, start, end, used_cart in zip(queries, bounds, bounds[1:], used, strict=False):
             best = keys[start:end].argsort()[: query.k] + start
             items = found.items[best]
-            because = reasons(self._reader, query, histories, items) if query.explain else None
+            because = reasons(self._reader, query, histories, items, self._shared) if query.explain else None
             yield Ranking(items, chances[best], used_cart, histories is not None, because)

@@ -110,7 +110,7 @@ def _choose(
         item = items[place]
         if place < barred or not eligible[item]:
             continue
-        if stand_ins[item, 0] != item:
+        if not evidence.has_sales[item]:
             for rank in range(STAND_INS):
                 other = places[stand_ins[item, rank]]
                 if other < used and items[other] == stand_ins[item, rank] and evidence.shares[item, rank] > 0:
@@ -118,7 +118,8 @@ def _choose(
                         rows[place, column] += (
                             evidence.credit[item] * evidence.shares[item, rank] * rows[other, column]
                         )
-        keys[allowed] = sort_key(_prior(rows, place, traits[item, s.FORECAST], context[s.SIZE]), item)
+        prior = _prior(rows, place, traits[item, s.FORECAST], context[s.SIZE])
+        keys[allowed] = sort_key(prior * evidence.on_sale[item], item)
         allowed += 1
     return keep_highest(keys, allowed, wanted)
 

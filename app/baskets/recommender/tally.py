@@ -61,7 +61,12 @@ def spread(evidence: Evidence, tally: Tally, used: int, sources: int, at: int, b
 
     Cart items count in full, and favourites by their share of the shopper's purchases.
     """
-    starts, neighbours, links = evidence.starts, evidence.neighbours, evidence.links
+    starts, neighbours, links, has_sales = (
+        evidence.starts,
+        evidence.neighbours,
+        evidence.links,
+        evidence.has_sales,
+    )
     places, items, rows, keys, _ = tally
     total, size, bagged = 1e-9, 0.0, bags.starts[bag]
     for source in range(sources):
@@ -79,6 +84,8 @@ def spread(evidence: Evidence, tally: Tally, used: int, sources: int, at: int, b
             bags.items[bagged], bags.weights[bagged] = stand_in, weight * (1 if at == s.SUMS else sources)
             size, bagged = size + bags.weights[bagged], bagged + 1
             for link in range(unsigned(starts[stand_in]), unsigned(starts[stand_in + 1])):
+                if not has_sales[unsigned(neighbours[link])]:
+                    continue
                 used = enter(places, items, rows, used, neighbours[link])
                 row, values = rows[places[unsigned(neighbours[link])]], links[link]
                 for column in range(s.LINK_COUNT):

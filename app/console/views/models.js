@@ -62,9 +62,10 @@ async function modelCard({ model, kind, error, active }, changed) {
   const { versions, rollback_target } = await ask(path`models/${model}/versions`);
   const scoring = kind === "baskets" ? RANKING : PROPENSITY;
   const place = el("div.place");
-  const switching = (label, route) =>
+  const switching = (label, route, json) =>
     action(label, place, async () => {
-      toast(`Version ${(await ask(route, { method: "POST" })).version} of ${model} is active.`);
+      const { version, warning } = await ask(route, { method: "POST", json });
+      toast(`Version ${version} of ${model} is active. ${warning ?? ""}`.trim());
       await changed();
       document.getElementById(`model-${model}`)?.focus();
     });
@@ -97,13 +98,17 @@ async function modelCard({ model, kind, error, active }, changed) {
     el(
       "div.row.spread",
       el("div", el("h2", model), el("p.muted", PURPOSES[kind])),
-      rollback_target && switching(`Roll back to ${rollback_target}`, path`models/${model}/rollback`),
+      rollback_target &&
+        switching(`Roll back to ${rollback_target}`, path`models/${model}/rollback`, {
+          version: rollback_target,
+        }),
     ),
     place,
     error && el("p.notice.error", error),
     versions[0].objection &&
       !versions[0].active &&
       el("p.notice.warning", `The newest version was rejected. ${versions[0].objection}`),
+    active?.warning && el("p.notice.warning", active.warning),
     active
       ? standing(active, scoring)
       : el("p.notice.warning", "No version is active, so this model answers no requests."),
@@ -111,7 +116,8 @@ async function modelCard({ model, kind, error, active }, changed) {
   );
 }
 
-function state({ active, objection }) {
+function state({ active, objection, warning }) {
+  if (active && warning) return el("span", { title: warning }, badge("active, unreliable", "bad"));
   if (active) return badge("active", "good");
   return objection ? el("span", { title: objection }, badge("rejected", "bad")) : badge("stored");
 }

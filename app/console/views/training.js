@@ -87,19 +87,20 @@ export function training(models, ended) {
 }
 
 function described(job, attended) {
-  const outcome = ({ model, state, version, reason }) =>
+  const outcome = ({ model, state, version, reason, warning }) =>
     el(
       "p",
       el("strong", model),
       version ? `: version ${version} ` : " ",
-      state === "active" ? "went live." : `was ${state}. ${reason}`,
+      state === "active" ? `went live. ${warning ?? ""}` : `was ${state}. ${reason}`,
     );
+  const doubtful = job.state === "succeeded" && job.models.some(({ warning }) => warning);
   return el(
     "div.job",
     el(
       "p.muted",
       `Job ${job.id} · ${moment(job.finished ?? job.created)} `,
-      badge(job.state, TONES[job.state]),
+      badge(job.state, doubtful ? undefined : TONES[job.state]),
     ),
     job.state === "running" && progress(job.progress ?? { stage: "Starting" }),
     job.state === "queued" && waiting(job, attended),

@@ -124,6 +124,11 @@ function account(read) {
       Items: count(read.items),
     }),
     sentences([...known, ...span, `Transactions: ${fatesOf(read)}.`, returns, ...aside, ...read.notes]),
+    read.non_goods.length > 0 &&
+      el(
+        "p.notice",
+        `These look like no goods, so they will not be recommended: ${read.non_goods.map(({ item, name }) => name ?? item).join(", ")}.`,
+      ),
     lines > 0 &&
       el(
         "div.notice.warning",

@@ -11,6 +11,7 @@ from torch import Tensor
 from app.artifacts.bundle import Bundle
 from app.baskets.generator.network import BasketNetwork
 from app.baskets.generator.sequential import Calendar, Conditions, SequentialGenerator
+from app.clock import Clock
 from app.ledger import Ledger, Sales
 from training.baskets.generator.config import GeneratorConfig
 from training.baskets.generator.examples import Corrupted, Examples, occasion_table
@@ -35,7 +36,12 @@ def train_generator(sales: Sales, config: GeneratorConfig, run: Run) -> Trained:
     network, curve = fit_network(sales, config, run)
     occasions, counts = np.unique(occasion_table(purchases), axis=0, return_counts=True)
     weights = Bundle.of(network, **asdict(network.shape))
-    bundle = Bundle({"occasions": occasions, "counts": counts}, calendar._asdict(), {"network": weights})
+    first_day, days_a_season, (edges, skipped, _) = calendar
+    bundle = Bundle(
+        {"occasions": occasions, "counts": counts, "edges": edges, "skipped": skipped},
+        {"first_day": first_day, "days_a_season": days_a_season},
+        {"network": weights},
+    )
 
     run.progress("Judging synthetic baskets", 0, 0)
     rng = run.rng("generator report")
@@ -69,10 +75,11 @@ def _split(purchases: Ledger, run: Run) -> tuple[Ledger, Ledger]:
 
 
 def _calendar(purchases: Ledger) -> tuple[Calendar, int]:
-    days = np.floor(purchases.day[np.isfinite(purchases.day)])
+    clock = Clock.of(purchases.day)
+    days = clock.at(np.floor(purchases.day[np.isfinite(purchases.day)]))
     first, span = (int(days.min()), float(np.ptp(days))) if len(days) else (0, 0.0)
     days_a_season = max(7.0, span / (_MOST_SEASONS - 1))
-    return Calendar(first, days_a_season), int(np.ceil(span / days_a_season - 1e-9)) + 1
+    return Calendar(first, days_a_season, clock), int(np.ceil(span / days_a_season - 1e-9)) + 1
 
 
 def _fit(

@@ -10,7 +10,7 @@ from app.baskets.recommender.reader import SignalReader
 from app.baskets.recommender.signals import PRICE, TRAITS
 from app.baskets.shelf import Shelf
 from app.catalogue import Catalogue, Item
-from app.ledger import Sales
+from app.ledger import Ledger, Sales
 from training.baskets.recommender.autoencoder import AutoencoderTrainer
 from training.baskets.recommender.config import RecommenderConfig
 from training.baskets.recommender.examples import Examples, draw_examples
@@ -18,6 +18,7 @@ from training.baskets.recommender.forecast import Forecaster
 from training.baskets.recommender.links import describe, item_links
 from training.baskets.recommender.moments import Timeline
 from training.baskets.recommender.traits import Past, repurchases, trends
+from training.influence import limit_repeats
 from training.run import Run
 
 FOLDS = 4
@@ -44,9 +45,13 @@ class Replay:
 
     def __init__(self, sales: Sales, catalogue: Catalogue, config: RecommenderConfig, run: Run) -> None:
         self._items, self._config, self._run, self._rng = sales.items, config, run, run.rng("examples")
-        whole, self._terms = Past.of(sales), describe(sales.items, catalogue)
-        self.ledger, self._fold, self._cuts = whole.ledger, _fold(whole), _cuts(whole, config)
-        self._timeline, self._forecaster = Timeline(whole.ledger), Forecaster(whole, self._fold, run)
+        whole, self.ledger = _counted(sales)
+        self._terms, self._fold, self._cuts = (
+            describe(sales.items, catalogue),
+            _fold(whole),
+            _cuts(whole, config),
+        )
+        self._timeline, self._forecaster = Timeline(self.ledger), Forecaster(whole, self._fold, run)
         self.autoencoder = AutoencoderTrainer(self._terms, config, run)
         self._first_sales = np.unique(whole.ledger.items, return_index=True)[1]
 
@@ -82,8 +87,15 @@ class Replay:
 def assist(sales: Sales, catalogue: Catalogue, config: RecommenderConfig, run: Run) -> None:
     """The part of a replay that every member of a team runs."""
     autoencoder = AutoencoderTrainer(describe(sales.items, catalogue), config, run)
-    for _, past, steps in _cuts(Past.of(sales), config):
+    for _, past, steps in _cuts(_counted(sales)[0], config):
         autoencoder.learn(past, steps)
+
+
+def _counted(sales: Sales) -> tuple[Past, Ledger]:
+    """The purchases with limited repeats, for evidence; and the same ones whole, for examples."""
+    limited = limit_repeats(sales)
+    rows = np.flatnonzero(limited.ledger.sizes)
+    return Past.of(limited.take(rows)), Past.of(sales.take(rows)).ledger
 
 
 def _fold(whole: Past) -> int:

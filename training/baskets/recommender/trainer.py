@@ -4,6 +4,7 @@ The head learns from purchases that came after the evidence was fitted, so it se
 and as noisy as it is in service.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from app.ledger import Sales
 from training.baskets.evaluation import evaluate, summarize
 from training.baskets.recommender.config import RecommenderConfig
 from training.baskets.recommender.head import HeadTrainer
+from training.baskets.recommender.shared_pairs import shared_pairs
 from training.baskets.recommender.stages import FOLDS, Replay
 from training.run import Run, Trained
 
@@ -26,6 +28,10 @@ def train_recommender(sales: Sales, catalogue: Catalogue, config: RecommenderCon
     replay = Replay(sales, catalogue, config, run)
     head, metrics = _train_head(replay, config.head_width, run)
     bundle = replay.advance().with_head(head)
+    links = bundle.parts["evidence"].arrays
+    bundle = replace(
+        bundle, arrays={"shared": shared_pairs(replay.ledger, links["starts"], links["neighbours"])}
+    )
     metrics["learning_curve"] = replay.autoencoder.learning_curve()
     return Trained(bundle, metrics, summarize(metrics))
 

@@ -7,10 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from app.arrays import Floats
+from app.clock import Clock
 from app.ledger import Ledger, Sales
 
 UNDATED_DAYS = 120
-LONGEST_PAUSE = 7.0
 _SHRINK = 20
 _SPELL_DAYS = 3
 
@@ -20,21 +20,17 @@ class Past:
     """A shop's purchases up to some point, oldest first."""
 
     ledger: Ledger
-    days: Floats  # per purchase, on a clock made for fading old sales
+    days: Floats  # per purchase, with a day made up for each undated one
     prices: Floats  # in step with ledger.items
     item_count: int
 
     @classmethod
     def of(cls, sales: Sales) -> Self:
-        """Undated purchases are spread over the days before the first dated one.
-
-        A long pause counts as a short one, or a lone order after an old export would fade all the rest.
-        """
-        ledger = sales.ledger.purchases()
+        """On the shop's clock. Undated purchases are spread over the days before the first dated one."""
+        ledger = sales.ledger.on(Clock.of(sales.ledger.day)).purchases()
         undated = int(np.isinf(ledger.day).sum())
         dated = ledger.day[undated:]
-        steps = np.minimum(np.diff(dated, prepend=dated[:1]), LONGEST_PAUSE)
-        days = np.concatenate([np.linspace(-UNDATED_DAYS, 0, undated, endpoint=False), np.cumsum(steps)])
+        days = np.concatenate([np.linspace(-UNDATED_DAYS, 0, undated, endpoint=False), dated - dated[:1]])
         return cls(ledger, days, sales.prices, len(sales.items))
 
     def __len__(self) -> int:

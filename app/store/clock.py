@@ -1,0 +1,65 @@
+"""The shop's clock, from the stored transactions."""
+
+import time
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from sqlalchemy import func, select, text
+
+from app.clock import COUNTED_A_DAY, Clock
+from app.store.database import Database
+from app.store.schema import transactions
+from app.times import DAY_US, UNDATED, as_days
+
+_MIDNIGHT = f"first_us - (first_us % {DAY_US} + {DAY_US}) % {DAY_US} + {DAY_US}"
+# It hops along the index from one day to the next, so its cost follows the days and not the orders.
+_DAYS = text(f"""
+    WITH RECURSIVE days (first_us) AS (
+        SELECT min(time_us) FROM transactions WHERE time_us > {UNDATED}
+        UNION ALL
+        SELECT (SELECT min(time_us) FROM transactions WHERE time_us >= {_MIDNIGHT})
+        FROM days WHERE first_us IS NOT NULL)
+    SELECT
+        first_us,
+        (SELECT max(time_us) FROM transactions WHERE time_us < {_MIDNIGHT}),
+        (SELECT count(*) FROM (
+            SELECT 1 FROM transactions WHERE time_us >= first_us AND time_us < {_MIDNIGHT}
+            ORDER BY time_us LIMIT {COUNTED_A_DAY}) AS counted)
+    FROM days WHERE first_us IS NOT NULL ORDER BY first_us""")
+_KEPT_SECONDS = 1
+
+
+class _Reading(NamedTuple):
+    clock: Clock
+    newest_day: int
+    changes: int
+    when: float
+
+
+_readings = WeakKeyDictionary[Database, _Reading]()
+
+
+def read_clock(database: Database, newest_us: int, changes: int) -> Clock:
+    """Takes the time of the newest transaction and the counter of changes, as just read.
+
+    While orders keep coming the days are counted once a second, and at once when another day is the newest.
+    """
+    last, newest_day, now = _readings.get(database), newest_us // DAY_US, time.monotonic()
+    if (
+        last
+        and last.newest_day == newest_day
+        and (last.changes == changes or now < last.when + _KEPT_SECONDS)
+    ):
+        return last.clock
+    with database.read() as connection:
+        firsts, lasts, counts = np.array(connection.execute(_DAYS).all(), np.int64).reshape(-1, 3).T
+    clock = Clock.of_days(as_days(firsts), as_days(lasts), counts)
+    _readings[database] = _Reading(clock, newest_day, changes, now)
+    return clock
+
+
+def read_newest_time(database: Database) -> int:
+    with database.read() as connection:
+        newest = select(func.coalesce(func.max(transactions.c.time_us), UNDATED))
+        return int(connection.execute(newest).scalar_one())

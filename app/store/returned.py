@@ -1,0 +1,73 @@
+"""The items that shoppers have given back in full."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import orjson
+from sqlalchemy import Connection, bindparam, select
+
+from app.arrays import Ints
+from app.ledger import Histories
+from app.store.database import among
+from app.store.schema import transactions
+
+_t = transactions.c
+_NOTHING = 1e-9
+
+
+def returned_in_full(
+    connection: Connection,
+    shoppers: Sequence[str],
+    histories: Histories,
+    keys: Sequence[tuple[int, int]],
+    with_returns: Sequence[str | None],
+    code: Mapping[str, int],
+) -> dict[int, Ints]:
+    """The items of which nothing was kept, for each shopper's position that has any.
+
+    For each entry of the histories, `keys` has its time and arrival, and `with_returns` its lines if one is a
+    return.
+    """
+    ledger = histories.ledger
+    lines = {entry: _quantities(text, code) for entry, text in enumerate(with_returns) if text}
+    last_return = defaultdict[int, dict[int, int]](dict)
+    for entry, quantities in lines.items():
+        given_back = (item for item, quantity in quantities.items() if quantity < _NOTHING)
+        last_return[int(ledger.shopper[entry])].update(dict.fromkeys(given_back, entry))
+
+    # Only the purchases of what was returned, and not bought again since, need their quantities.
+    doubtful, purchases = {}, set[int]()
+    for shopper, returns in last_return.items():
+        first, end = ledger.starts[histories.bounds[shopper : shopper + 2]]
+        places = first + np.flatnonzero(np.isin(ledger.items[first:end], list(returns)))
+        entries = np.searchsorted(ledger.starts, places, "right") - 1
+        bought = list(zip(ledger.items[places].tolist(), entries.tolist(), strict=True))
+        doubtful[shopper] = returns.keys() - {item for item, entry in bought if entry > returns[item]}
+        purchases.update(entry for item, entry in bought if item in doubtful[shopper])
+    if wanted := {
+        (shoppers[ledger.shopper[entry]], *keys[entry]): entry for entry in purchases - lines.keys()
+    }:
+        theirs = among(connection, _t.shopper_id, {shopper for shopper, _, _ in wanted})
+        then = _t.time_us.in_(bindparam("times", list({time for _, time, _ in wanted}), literal_execute=True))
+        rows = connection.execute(
+            select(*_t["shopper_id", "time_us", "arrival", "lines"]).where(theirs, then)
+        )
+        lines |= {wanted[row[:3]]: _quantities(row.lines, code) for row in rows if row[:3] in wanted}
+
+    kept = {shopper: dict.fromkeys(items, 0.0) for shopper, items in doubtful.items()}
+    for entry, quantities in sorted(lines.items()):
+        own = kept[int(ledger.shopper[entry])]
+        for item in own.keys() & quantities.keys():
+            own[item] = max(own[item] + quantities[item], 0)  # a return may be of a purchase not on record
+    gone = {shopper: [item for item in own if own[item] < _NOTHING] for shopper, own in kept.items()}
+    return {shopper: np.array(sorted(items), np.int32) for shopper, items in gone.items() if items}
+
+
+def _quantities(lines: str, code: Mapping[str, int]) -> dict[int, float]:
+    """Net of returns, by the item's code. A line at a negative price is a discount."""
+    quantities = defaultdict[int, float](float)
+    for line in orjson.loads(lines):
+        if line["item"] in code and (line["price"] or 0) >= 0:
+            quantities[code[line["item"]]] += line["quantity"]
+    return quantities

@@ -1,0 +1,64 @@
+import json
+
+import pytest
+
+from app.non_goods import is_non_goods
+from app.store.items import read_catalogue, set_items
+from tests.support.receipts import put, receipt
+
+CHARGES = (
+    "POSTAGE|DOTCOM POSTAGE|Next Day Carriage|Shipping|Standard Shipping (3-5 days)|"
+    "Shipping - Royal Mail 24|P&P|Delivery charge|Route Package Protection|Tip|Tip (15%)|Driver tip|"
+    "Gratuity|Service Charge 12.5%|Bank Charges|AMAZON FEE|Card surcharge|Sales commission|Custom Amount|"
+    "Manual|Discount|Staff discount|Sales tax|Rounding|PACKING CHARGE|Adjust bad debt|Bottle deposit|"
+    "Versandkosten|Frais de port|Gastos de envío|Trinkgeld"
+)
+NOTES = (
+    "damaged|Damages|?|???missing|check|Found by jo|thrown away-can't sell.|Unsaleable, destroyed.|wet/rusty"
+)
+GOODS = (
+    "Tip jar|French carriage lantern|Felt tip|PG Tips 80 bags|Steak tips|Postcard|Poste France cushion|"
+    "Fence post|Baby carriage|Shipping box, large|Postage stamp stickers|Mug with free postage|"
+    "Kiki's Delivery Service|Owner's manual|Fast charge cable|Coffee|Toffee|Check shirt|Wet wipes|"
+    "Broken biscuits|Lost sock sign|Ruby port|Port|Porto|Tax disc holder|Gift card|Water|Cover|"
+    "Pickup truck|Amazon Echo|12345|绿茶"
+)
+
+
+@pytest.mark.parametrize("name", [*CHARGES.split("|"), *NOTES.split("|")])
+def test_these_are_no_goods(name):
+    assert is_non_goods("SKU-1", name, listed=False)
+    assert is_non_goods(name, None, listed=True) == (name in CHARGES.split("|") or name == "?")
+
+
+@pytest.mark.parametrize("name", GOODS.split("|"))
+def test_these_are_goods(name):
+    assert not is_non_goods("TIP", name, listed=False)
+
+
+def test_a_posted_tip_starts_out_hidden_and_the_shops_flag_wins(database):
+    put(database, receipt("1", "Tip", "tea"))
+    flags = [read_catalogue(database)["Tip"].recommendable]
+    for flag in (True, None):
+        set_items(database, [{"item": "Tip", "recommendable": flag}])
+        put(database, receipt(f"{flag}", "Tip"))
+        flags.append(read_catalogue(database)["Tip"].recommendable)
+    assert flags == [False, True, False]
+
+
+def test_an_import_lists_them_and_keeps_their_lines(shop):
+    (shop.folder / "orders.csv").write_text(
+        "Order ID,SKU,Description,Quantity,Unit price\n1,P,Postage,1,3\n1,M1,Mug,1,5\n"
+        "2,M1,damaged,-1,0\n3,M1,damaged,-1,0\n" + "".join(f"{n},E,To Ann no {n},1,9\n" for n in range(4, 7))
+    )
+    assert "  P: Postage" in shop.run("import", "orders.csv", "--dry-run").stdout
+    [report] = json.loads(shop.run("import", "orders.csv", "--json").stdout)["files"]
+    assert report["non_goods"] == [{"item": "P", "name": "Postage"}]
+    [report] = json.loads(shop.run("import", "orders.csv", "--dry-run", "--json").stdout)["files"]
+    names = {line["item"]: line["name"] for order in report["sample"] for line in order["items"]}
+    assert names == {"P": "Postage", "M1": "Mug", "E": None}
+
+    (shop.folder / "items.csv").write_text("item,name,recommendable\nP,Postage,yes\nT,Tip,\nB,Lost,\n")
+    listed = json.loads(shop.run("import-items", "items.csv", "--json").stdout)
+    assert listed["non_goods"] == [{"item": "T", "name": "Tip"}]
+    assert "no goods" not in shop.run("import", "orders.csv").stdout
