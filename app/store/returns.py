@@ -29,7 +29,8 @@ def carry_returns(pairs: pl.DataFrame, timezone: ZoneInfo, replace: bool, from_f
         for name in ("lines", "stored_lines")
     )
     pairs = pairs.with_columns(
-        concerned=(one_order | replace) & (given | stored | pl.col("stored_returns").is_not_null()),
+        concerned=(one_order | replace)
+        & (pl.col("lines").str.contains(_RETURN) | stored | pl.col("stored_returns").is_not_null()),
         only_returns=given,
         stored_only_returns=stored,
     )
@@ -47,9 +48,12 @@ def _carry(pair: Pair, timezone: ZoneInfo, replace: bool, from_file: bool) -> Pa
     known = _with_times(stored, stored_dated, pair["stored_time_us"], timezone)
     # A credit note that comes again under its own id and time is no further return.
     is_credit_note = pair["stored_only_returns"] or _net(lines) == _net(stored)
-    if pair["only_returns"] and not (is_credit_note and pair["time_us"] == pair["stored_time_us"]):
-        added = _without(given, known, timezone)
-        lines, dated = stored + added, stored_dated + added
+    is_return = pair["only_returns"] and not (is_credit_note and pair["time_us"] == pair["stored_time_us"])
+    added = _without(given, known, timezone)
+    same_day = _midnight(pair["time_us"], timezone) == _midnight(pair["stored_time_us"], timezone)
+    if is_return or (same_day and not replace and _is_exchange(lines, stored, is_new=bool(added))):
+        sold = [line for line in lines if line["quantity"] > 0 and added]
+        lines, dated = stored + added + sold, stored_dated + added
         pair |= {name: pair[f"stored_{name}"] for name in ("time_us", "updated_us")}
         pair |= {name: pair[f"stored_{name}"] or pair[name] for name in ("shopper_id", "store")}
         if from_file or not pair["cancelled"]:  # there the status is the return's, not its order's
@@ -72,6 +76,13 @@ def _carry(pair: Pair, timezone: ZoneInfo, replace: bool, from_file: bool) -> Pa
     }
 
 
+def _is_exchange(lines: list[Line], stored: list[Line], is_new: bool) -> bool:
+    """It takes back what only the stored order sold, and when new it repeats none of that order's sales."""
+    sold, stored_sold = ({_key(line) for line in side if line["quantity"] > 0} for side in (lines, stored))
+    taken_back = {_key(line) for line in lines if line["quantity"] < 0} - sold
+    return bool(sold and taken_back & stored_sold) and not (is_new and sold & stored_sold)
+
+
 def _with_times(lines: list[Line], dated: list[Line], order_us: int, timezone: ZoneInfo) -> list[Line]:
     """Every return among the lines. One with no time of its own has its order's."""
     returns = [line | {"time_us": order_us} for line in lines if line["quantity"] < 0]
@@ -85,12 +96,7 @@ def _without(returns: list[Line], others: list[Line], timezone: ZoneInfo) -> lis
         return int(line["time_us"] // _MINUTE_US)
 
     def midnight(line: Line) -> int:
-        moment = moment_of(line["time_us"])
-        return (
-            day_span(moment.astimezone(timezone).date(), timezone)[0] // _MINUTE_US
-            if moment
-            else minute(line)
-        )
+        return _midnight(line["time_us"], timezone) // _MINUTE_US
 
     for mine, theirs in ((minute, minute), (minute, midnight), (midnight, minute)):
         spare = defaultdict[tuple[str, float, int], list[Line]](list)
@@ -104,6 +110,11 @@ def _without(returns: list[Line], others: list[Line], timezone: ZoneInfo) -> lis
                 rest.append(line)
         returns, others = rest, [line for alike in spare.values() for line in alike]
     return returns
+
+
+def _midnight(time_us: int, timezone: ZoneInfo) -> int:
+    moment = moment_of(time_us)
+    return day_span(moment.astimezone(timezone).date(), timezone)[0] if moment else time_us
 
 
 def _unaccounted(returns: list[Line], given: Quantities, stored: list[Line]) -> list[Line]:

@@ -202,3 +202,12 @@ def test_a_return_counts_once_without_its_clock_and_never_wipes_its_order(databa
     assert fate(put(database, order(("tea", -1, 2), time="2026-03-06"))) == "unchanged"
     put(database, order(("tea", -1, 2), time=TUESDAY, store="south"), replace=True)
     assert (stored(database), stored(database, "store")) == ({"tea": 1}, "north")
+
+
+def test_an_exchange_on_the_orders_day_is_added_to_it_once(database):
+    put(database, order(("mug", 1, 5), ("tea", 2, 3)))
+    exchange = ("mug", -1, 5), ("cup", 1, 6)
+    with pytest.raises(Conflict, match="another day"):
+        put(database, order(*exchange, time=FRIDAY))
+    assert [fate(put(database, order(*exchange))) for _ in range(2)] == ["replaced", "unchanged"]
+    assert stored(database) == {"cup": 1, "mug": 0, "tea": 2}
