@@ -28,6 +28,8 @@ time. A null means that the source does not say. Shoppers are spelled as the sou
 
 SYNTHETIC_PREFIX = "synthetic-"
 """Begins the id of every generated transaction."""
+NO_BUYER = "-"
+"""Stands for the buyer of anonymous lines at a price of zero, which are mostly stock adjustments."""
 
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.[^@\s]+")
 

@@ -21,7 +21,10 @@ _VOCABULARIES = [
         "ups usps fedex hr charge charges cost costs price only service protection insurance tax discount "
         "refund und verpackung porto frais de gastos spese di gratis",
     ),
-    ("tip tips trinkgeld pourboire propina mancia fooi", "staff driver delivery card cash add a for the"),
+    (
+        "tip tips trinkgeld pourboire propina mancia fooi",
+        "staff driver delivery card cash add a for the team",
+    ),
     (
         "charge charges deposit pfand consigne",
         "service bank card credit cover bag carrier bottle can crate container minimum small order late "
@@ -51,11 +54,13 @@ _LAST_WORDS = frozenset(
 )
 _INCLUDED = frozenset(["free", "incl", "including", "includes", "inc", "plus", "with", "without", "no"])
 _PHRASE = re.compile(
-    r"(shipping|postage|delivery|discount|gratuity) *(:| [-\u2013] )"
+    r"(shipping|postage|discount|gratuity) *(:| [-\u2013] )|discount code\b"
+    r"|(shipping|postage|delivery) (to|charge|cost|fee)\b|flat rate$|(ups|fedex|dhl) (ground|express)$"
     r"|(\w+ )?(shipping|package) (protection|insurance)\b"
     r"|[ps] ?& ?[ph]$|post(age)? (and|&) pack\w+$|custom (sale|item)$|open (item|food|drink)$"
     r"|frais de port$|\?+$"
 )
+_FAIRY = re.compile("[Ff]ée|FÉE|-Fee")
 _NOTE_PHRASE = re.compile(r"(found by|thrown away|wrongly|sold as|unsaleable)\b")
 
 _CHARGES = [(frozenset(heads.split()), frozenset(f"{heads} {rest}".split())) for heads, rest in _VOCABULARIES]
@@ -70,7 +75,7 @@ def is_non_goods(item: str, name: str | None, listed: bool) -> bool:
         return True
     words = _WORD.findall(_REMARK.sub(" ", text))
     if words and words[-1] in _LAST_WORDS:
-        return _INCLUDED.isdisjoint(words)
+        return _INCLUDED.isdisjoint(words) and not _FAIRY.search(name or item)
     if not _KNOWN.issuperset(words):
         return False
     vocabularies = _CHARGES if listed else [*_CHARGES, _NOTES]

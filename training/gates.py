@@ -48,10 +48,10 @@ def _is_worse(standing: Standing, before: Standing, new: dict[str, Any], active:
     clearly_lower = standing.own.high < before.own.low
     if clearly_lower and standing.skill < _LEAST_SKILL * before.skill:
         return True
-    if any(new["config"].get(name) != active["config"].get(name) for name in _TASK):
-        return False
     if (active["recipe"], new["recipe"]) == ("default", "paper"):
         return standing.own.value < before.own.value
+    if any(new["config"].get(name) != active["config"].get(name) for name in _TASK):
+        return False
     if new["data"]["fingerprint"] == active["data"]["fingerprint"] and new["seed"] == active["seed"]:
         return standing.own.value < before.own.low
     # With the same settings a lower figure comes from the orders, on which the old version would slip too.

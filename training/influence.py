@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from app.arrays import Bools, Ints, offsets
-from app.buyers import CATCH_ALL_DAYS, is_catch_all
+from app.buyers import FEWEST_CATCH_ALL_ORDERS, is_catch_all
 from app.ledger import Ledger, Sales
 
 _ORDERS_A_DAY, _ORDERS, _SHARE_OF_ORDERS = 5, 20, 0.01
@@ -18,19 +18,19 @@ _FEWEST_TO_COMPARE = 20
 """With fewer buyers nothing is limited, since nobody can say what is usual."""
 _BURST, _LASTING_DAYS = 5, 14
 _UNDATED_DAYS = 20
-_STAPLE = 0.8
+_OWN_SHARE, _OVER_OTHERS = 0.1, 10
 
 
 def without_catch_alls(sales: Sales) -> Sales:
-    """A catch-all customer's orders become anonymous. An id that nearly always buys one item is a shopper."""
+    """A catch-all customer's orders become anonymous. An id with favourites of its own is a shopper."""
     ledger = sales.ledger
     known = np.flatnonzero((ledger.shopper >= 0) & np.isfinite(ledger.day))
     by_shopper = known[np.argsort(ledger.shopper[known], kind="stable")]
     bounds, shoppers = offsets(np.bincount(ledger.shopper[known])), ledger.shopper.copy()
-    for shopper in np.flatnonzero(np.diff(bounds) >= CATCH_ALL_DAYS):
+    for shopper in np.flatnonzero(np.diff(bounds) >= FEWEST_CATCH_ALL_ORDERS):
         rows = by_shopper[bounds[shopper] : bounds[shopper + 1]]
         days = np.unique(np.floor(ledger.day[rows]))
-        if is_catch_all(len(rows), len(days), int(np.ptp(days)) + 1) and not _has_staple(ledger.take(rows)):
+        if is_catch_all(len(rows), len(days), int(np.ptp(days)) + 1) and not _has_favourite(ledger, rows):
             shoppers[ledger.shopper == shopper] = -1
     return replace(sales, ledger=replace(ledger, shopper=shoppers))
 
@@ -75,8 +75,12 @@ def limit_repeats(sales: Sales) -> Sales:
     return replace(sales, ledger=ledger, quantities=sales.quantities[lines], prices=sales.prices[lines])
 
 
-def _has_staple(orders: Ledger) -> bool:
-    return bool(np.bincount(orders.items).max(initial=0) >= _STAPLE * len(orders))
+def _has_favourite(ledger: Ledger, rows: Ints) -> bool:
+    """Whether these entries often hold an item that the shop's others seldom do."""
+    sold = np.bincount(ledger.items)
+    own = np.bincount(ledger.take(rows).items, minlength=len(sold))
+    shares, others = own / len(rows), (sold - own + 1) / (len(ledger) - len(rows) + 1)
+    return bool((shares > np.maximum(_OWN_SHARE, _OVER_OTHERS * others)).any())
 
 
 def _days(ledger: Ledger) -> Ints:
@@ -104,6 +108,10 @@ def _buyers(purchases: Ledger, days: Ints) -> Ints:
     usual[owners[lasting]] = counts[lasting]
     bursts = counts[basket_days] > _BURST * usual[baskets]
     bursts |= np.isin(baskets, baskets[bursts]) & (usual[baskets] == 1)  # its start and its tail
+    # However long it lasts, a real favourite's items are bought in other company too.
+    rarest = np.minimum.reduceat(np.bincount(purchases.items)[purchases.items], purchases.starts[:-1])[guests]
+    repeats = np.bincount(baskets)[baskets]
+    bursts |= (purchases.sizes[guests] > 1) & (repeats > _OVER_OTHERS * (rarest - repeats + 1))
     buyers[guests[bursts]] = buyers.max() + 1 + baskets[bursts]
     return buyers
 

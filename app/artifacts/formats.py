@@ -5,9 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from app.artifacts.bundle import Bundle
+from app.catalogue import UNLISTED, is_custom
 from app.clock import NO_GAPS
 
 FORMAT = 2
+_SALES_A_BUYER_OF_A_TEXT = 4
+"""A customer may order a line of their own again and again."""
 
 
 def upgraded(bundle: Bundle, stored_format: int, kind: str | None) -> Bundle:
@@ -17,7 +20,9 @@ def upgraded(bundle: Bundle, stored_format: int, kind: str | None) -> Bundle:
 def _baskets_from_format_1(bundle: Bundle) -> Bundle:
     """It counted no buyers, so an item's sales stand in for them, and no pair is known to be shared."""
     sales = np.diff(bundle.parts["amounts"].arrays["starts"])  # counted up to 32
-    bundle = _with(bundle, buyers=sales, dormant=np.zeros(len(sales), bool))
+    typed = [is_custom(item, UNLISTED) for item in bundle.values["items"]]
+    buyers = np.where(typed, sales // _SALES_A_BUYER_OF_A_TEXT, sales)
+    bundle = _with(bundle, buyers=buyers, dormant=np.zeros(len(sales), bool))
     if "paper" in bundle.parts:
         return bundle
     recommender = bundle.parts["recommender"]

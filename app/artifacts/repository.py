@@ -62,7 +62,9 @@ class Artifacts:
         source.load(model, version)
         self.remove(model, version)  # what an interrupted copy left
         with self._publishing(model, version) as draft:
-            shutil.copytree(source._root / model / version, draft, dirs_exist_ok=True)
+            shutil.copytree(
+                source._root / model / version, draft, dirs_exist_ok=True, ignore_dangling_symlinks=True
+            )
 
     def load(self, model: str, version: str) -> tuple[Bundle, dict[str, Any]]:
         return self._read(model, version, read_folder)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from app.arrays import Bools, Ints
-from app.catalogue import UNLISTED, Catalogue, goes_by_name
+from app.catalogue import UNLISTED, Catalogue, is_custom
 
 _DORMANT_CHANCE = 0.01
 
@@ -38,12 +38,15 @@ class Shelf:
         public = copy.copy(self)
         public.is_public, public.has_sales = True, self.has_sales.copy()
         public.has_sales[: self.trained_count] = ~rare
-        shown = public.has_sales | np.array([entry.listed for entry in self.entries], bool)
-        public.eligible, public.code = self.eligible & shown, dict(self.code)
-        for code in np.flatnonzero(~shown).tolist():
+        listed = np.array([entry.listed for entry in self.entries], bool)
+        public.eligible, public.code = self.eligible & (public.has_sales | listed), dict(self.code)
+        public.entries = [
+            entry._replace(name=None) if entry.name_is_private else entry for entry in self.entries
+        ]
+        for code in np.flatnonzero(~public.has_sales).tolist():
             item, entry = self.items[code], self.entries[code]
             # Knowing such an item would confirm that somebody has ordered it.
-            if entry == UNLISTED or goes_by_name(item, entry):
+            if entry == UNLISTED or is_custom(item, entry):
                 del public.code[item]
         return public
 

@@ -28,7 +28,7 @@ from app.intake.roles import (
 )
 from app.intake.sheet import Sheet
 from app.intake.vocabulary import ORDER_HEADERS, bare_key
-from app.lines import LINES
+from app.lines import LINES, NO_BUYER
 from app.output import write_frames
 from app.progress import Progress, silent
 
@@ -189,24 +189,31 @@ def _reject(sheet: Sheet, rejects: Path | None) -> int:
 
 
 def _catalogue(rows: pl.DataFrame, roles: Roles) -> pl.DataFrame | None:
-    """Each item's commonest name and category, at best on lines with a price: the others carry remarks.
+    """Each item's commonest name and category, at best on lines with a buyer: the others carry remarks.
 
     An item that is called something else on every line gets no name, since those are customers' own words.
+    `named_by` is the buyer of a name that has only one.
     """
     items = None
-    priced = (pl.col("price") > 0).any()
+    is_adjustment = (pl.col("price") == 0).fill_null(False) & pl.col("shopper_id").is_null()
+    buyer = pl.when(~is_adjustment).then(pl.coalesce("shopper_id", "transaction_id"))
     for field in (field for field in ("name", "category") if field in roles):
-        texts = (
-            rows.lazy()
-            .drop_nulls(["item", field])
-            .group_by("item", field)
-            .agg(priced, pl.len(), pl.col("row").max())
+        lines = rows.lazy().drop_nulls(["item", field]).select("item", field, "row", buyer=buyer)
+        code = pl.col("buyer").to_physical()
+        texts = lines.group_by("item", field).agg(
+            pl.len(),
+            pl.col("row").max(),
+            pl.col("buyer").first(ignore_nulls=True),
+            several=code.min() != code.max(),
+        )
+        sole = pl.when(pl.col("several").ne_missing(True)).then(
+            pl.col("buyer").cast(pl.String).fill_null(NO_BUYER)
         )
         best = (
             texts.filter((pl.col("len").max().over("item") > 1) | (pl.len().over("item") < FEWEST_BUYERS))
-            .sort("price", "len", "row")
+            .sort(pl.col("buyer").is_not_null(), "len", "row")
             .unique("item", keep="last")
-            .select("item", field)
+            .select("item", field, *([sole.alias("named_by")] if field == "name" else []))
             .collect(engine="streaming")
             .cast(pl.String)
         )

@@ -16,7 +16,7 @@ from app.baskets.query import Recommender
 from app.baskets.recommender.scorer import DefaultRecommender
 from app.baskets.shelf import Shelf
 from app.buyers import FEWEST_BUYERS
-from app.catalogue import UNLISTED, Catalogue, Item, goes_by_name
+from app.catalogue import UNLISTED, Catalogue, Item, is_custom
 from app.non_goods import is_non_goods
 
 _REMOVED = Item(available=False)
@@ -56,7 +56,7 @@ class BasketsModel:
         shelf, barred = self.shelf, np.zeros(self.shelf.trained_count, bool)
         for code in np.flatnonzero(self._rare | ~shelf.eligible[: shelf.trained_count]).tolist():
             item, entry = shelf.items[code], shelf.entries[code]
-            personal = item not in self._catalogue or (not entry.listed and goes_by_name(item, entry))
+            personal = item not in self._catalogue or is_custom(item, entry)
             non_goods = not entry.recommendable and is_non_goods(item, entry.name, entry.listed)
             barred[code] = (self._rare[code] and personal) or non_goods
         return barred

@@ -13,7 +13,7 @@ from app.lines import stored_shopper
 from app.scratch import sweep_scratch
 from app.store import counters
 from app.store.database import Database, among, store_time, take_writers_turn, upsert
-from app.store.items import forget_unheld
+from app.store.items import forget_buyers
 from app.store.schema import erasures, transactions, undo_transactions
 from app.store.wiping import wipe_erased
 
@@ -53,7 +53,8 @@ def erase(database: Database, shoppers: Collection[str]) -> dict[str, int]:
             ),
             [{"digest": key, "until_us": until_us} for key, until_us in marks.items()],
         )
-        forget_unheld(connection, {line["item"] for lines in receipts for line in orjson.loads(lines)})
+        bought = {line["item"] for lines in receipts for line in orjson.loads(lines)}
+        forget_buyers(connection, counts, bought)
         counters.advance(connection, "erasures")
         counters.advance(connection, "transactions", sum(counts.values()))
     sweep_scratch()

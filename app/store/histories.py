@@ -11,7 +11,7 @@ from sqlalchemy import func, select, text
 
 from app import limits
 from app.arrays import Ints, offsets
-from app.buyers import CATCH_ALL_DAYS, is_catch_all
+from app.buyers import FEWEST_CATCH_ALL_ORDERS, is_catch_all
 from app.clock import Clock
 from app.ledger import Histories, Ledger
 from app.store.clock import read_clock
@@ -22,7 +22,9 @@ from app.times import DAY_US, UNDATED, as_days
 
 _COLUMNS = "time_us, arrival, spend, returned, units, purchase"
 _NEWEST = f"AND NOT cancelled ORDER BY time_us DESC, arrival DESC LIMIT {limits.HISTORY}"
-_IF_RETURNS = """CASE WHEN :returns AND {}(lines, '"quantity"\\:-') > 0 THEN lines END"""
+# A quantity of zero is what an import leaves of a line that was refunded.
+_IF_RETURNS = """CASE WHEN :returns
+    AND ({0}(lines, '"quantity"\\:-') > 0 OR {0}(lines, '"quantity"\\:0.0,') > 0) THEN lines END"""
 # The state of the store comes as the first row, so that it is never older than the histories beside it.
 _WITH_STATE = f"""
     UNION ALL SELECT -1, coalesce(max(time_us), {UNDATED}),
@@ -109,7 +111,7 @@ def catch_all_shoppers(database: Database) -> set[str]:
         select(t.shopper_id, *figures)
         .where(t.shopper_id.is_not(None), t.time_us > UNDATED)
         .group_by(t.shopper_id)
-        .having(func.count() >= CATCH_ALL_DAYS)
+        .having(func.count() >= FEWEST_CATCH_ALL_ORDERS)
     )
     with database.read() as connection:
         return {shopper for shopper, *counts in connection.execute(busy) if is_catch_all(*counts)}

@@ -9,7 +9,8 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, u
 
 from app.store import counters
 from app.store.database import Database, store_time
-from app.store.entries import Changes, decode_changes, encode_changes
+from app.store.entries import Change, Changes, decode_changes, encode_changes
+from app.store.names import without_names_of
 from app.store.schema import imports, undo_transactions
 from app.times import iso
 
@@ -56,8 +57,8 @@ def record_import(
     return import_id
 
 
-def forget_items(connection: Connection, items: Set[str]) -> None:
-    """Take these items, their former ids and their aliases out of what an undo would put back."""
+def forget_items(connection: Connection, items: Set[str], digests: Set[str]) -> None:
+    """Take these items, their aliases and these buyers' names out of what an undo would put back."""
     for import_id in connection.scalars(select(_i.import_id)).all():
         this = _i.import_id == import_id
         entries = decode_changes(connection.execute(select(_i.entries).where(this)).scalar_one())
@@ -68,7 +69,11 @@ def forget_items(connection: Connection, items: Set[str]) -> None:
         }
         dropped = {"items": items | aliases, "aliases": aliases}
         kept = {
-            table: {key: change for key, change in changes.items() if key not in dropped.get(table, ())}
+            table: {
+                key: Change(*(without_names_of(digests, entry) for entry in change))
+                for key, change in changes.items()
+                if key not in dropped.get(table, ())
+            }
             for table, changes in entries.items()
         }
         if kept != entries:

@@ -1,13 +1,13 @@
 """The catalogue."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from typing import Any, NamedTuple
 
 import polars as pl
 from sqlalchemy import Connection, delete, select
 
-from app.catalogue import Item
+from app.catalogue import Item, is_custom
 from app.errors import Conflict, NotFound
 from app.non_goods import is_non_goods
 from app.store import counters
@@ -15,6 +15,7 @@ from app.store.database import Database, among, take_writers_turn
 from app.store.entries import Changes, Entry, changes_between, read_entries, without_nulls, write_changes
 from app.store.holdings import held_items
 from app.store.imports import forget_items, new_write_id, record_import
+from app.store.names import buyer_digest, filled, without_names_of
 from app.store.schema import aliases
 from app.store.schema import items as table
 
@@ -67,8 +68,10 @@ def note_items(
     def changes() -> Changes:
         stored = read_entries(connection, table, [*given, *renames])
         inherited = {new: stored[old] for old, new in renames.items() if old in stored}
-        filled = {item: row | inherited.get(item, {}) | stored.get(item, {}) for item, row in given.items()}
-        return changes_between(stored, {**filled, **dict.fromkeys(renames)})
+        wanted = {
+            item: filled(inherited.get(item, {}) | stored.get(item, {}), row) for item, row in given.items()
+        }
+        return changes_between(stored, {**wanted, **dict.fromkeys(renames)})
 
     if not changes():  # most writes bring nothing new, and need not queue for the lock
         return {}
@@ -88,31 +91,45 @@ def delete_item(database: Database, item: str) -> None:
         write_changes(connection, table, changes_between(stored, {item: None}))
 
 
-def forget_unheld(connection: Connection, items: Iterable[str]) -> None:
-    """Remove every trace of those of these items that are unlisted, and that no stored order holds."""
-    items = set(items)
-    unlisted = items - {
-        item for item, entry in read_entries(connection, table, items).items() if "listed" in entry
+def forget_buyers(connection: Connection, buyers: Iterable[str], bought: Set[str]) -> None:
+    """Remove the names that only they gave, and their unlisted items if no stored order holds those.
+
+    Any other custom line that no order holds goes too: it may be from an order that they edited.
+    """
+    stored, digests = read_entries(connection, table), set(map(buyer_digest, buyers))
+    doubtful = (bought - stored.keys()) | {
+        item
+        for item, entry in stored.items()
+        if (item in bought and "listed" not in entry) or is_custom(item, _item(item, entry))
     }
-    if not (gone := unlisted - held_items(connection, unlisted)):
-        return
-    lock_catalogue(connection)
-    connection.execute(delete(table).where(among(connection, table.c.item, gone)))
+    gone = doubtful - held_items(connection, doubtful)
+    named = (item for item, entry in stored.items() if entry.get("named_by") in digests)
+    wanted = {item: without_names_of(digests, stored[item]) for item in named} | dict.fromkeys(gone)
+    if changes := changes_between(stored, wanted):
+        lock_catalogue(connection)
+        write_changes(connection, table, changes)
     connection.execute(delete(aliases).where(among(connection, aliases.c.item, gone)))
-    forget_items(connection, gone)
+    forget_items(connection, gone, digests)
 
 
 def read_catalogue(database: Database) -> dict[str, Item]:
-    """An item that is no goods is not recommendable, unless the shop has said that it is."""
     with database.read() as connection:
-        rows = connection.execute(select(table).order_by(table.c.item)).all()
-    catalogue = {}
-    for item, name, category, price, available, flag, listed in rows:
-        recommendable = not is_non_goods(item, name, bool(listed)) if flag is None else flag
-        catalogue[item] = Item(
-            name, category, price, available is not False, recommendable, bool(listed), bool(available)
-        )
-    return catalogue
+        return {item: _item(item, entry) for item, entry in sorted(read_entries(connection, table).items())}
+
+
+def _item(item: str, entry: Entry) -> Item:
+    """An item that is no goods is not recommendable, unless the shop has said that it is."""
+    name, listed, flag = entry.get("name"), "listed" in entry, entry.get("recommendable")
+    return Item(
+        name,
+        entry.get("category"),
+        entry.get("price"),
+        available=entry.get("available", True),
+        recommendable=not is_non_goods(item, name, listed) if flag is None else flag,
+        listed=listed,
+        in_stock=entry.get("available", False),
+        name_is_private="named_by" in entry and name != item,
+    )
 
 
 def find_non_goods(database: Database, names: Mapping[str, str | None], listed: bool) -> list[dict[str, Any]]:
@@ -151,7 +168,8 @@ def lock_catalogue(connection: Connection) -> None:
 
 def _listed(connection: Connection, given: Mapping[str, Mapping[str, Any]]) -> Changes:
     stored = read_entries(connection, table, given)
-    wanted = {
-        item: without_nulls({**stored.get(item, {}), **row, "listed": True}) for item, row in given.items()
-    }
+    wanted = {}
+    for item, row in given.items():
+        confirmed = {"named_by": None} if "name" in row else {}
+        wanted[item] = without_nulls({**stored.get(item, {}), **row, **confirmed, "listed": True})
     return changes_between(stored, wanted)

@@ -31,10 +31,10 @@ def returned_in_full(
     """
     ledger = histories.ledger
     lines = {entry: _quantities(text, code) for entry, text in enumerate(with_returns) if text}
-    last_return = defaultdict[int, dict[int, int]](dict)
+    last_return = defaultdict[int, dict[int, int]](dict)  # the time of each, by shopper and item
     for entry, quantities in lines.items():
         given_back = (item for item, quantity in quantities.items() if quantity < _NOTHING)
-        last_return[int(ledger.shopper[entry])].update(dict.fromkeys(given_back, entry))
+        last_return[int(ledger.shopper[entry])].update(dict.fromkeys(given_back, keys[entry][0]))
 
     # Only the purchases of what was returned, and not bought again since, need their quantities.
     doubtful, purchases = {}, set[int]()
@@ -43,7 +43,9 @@ def returned_in_full(
         places = first + np.flatnonzero(np.isin(ledger.items[first:end], list(returns)))
         entries = np.searchsorted(ledger.starts, places, "right") - 1
         bought = list(zip(ledger.items[places].tolist(), entries.tolist(), strict=True))
-        doubtful[shopper] = returns.keys() - {item for item, entry in bought if entry > returns[item]}
+        doubtful[shopper] = returns.keys() - {
+            item for item, entry in bought if keys[entry][0] > returns[item]
+        }
         purchases.update(entry for item, entry in bought if item in doubtful[shopper])
     if wanted := {
         (shoppers[ledger.shopper[entry]], *keys[entry]): entry for entry in purchases - lines.keys()
@@ -56,7 +58,9 @@ def returned_in_full(
         lines |= {wanted[row[:3]]: _quantities(row.lines, code) for row in rows if row[:3] in wanted}
 
     kept = {shopper: dict.fromkeys(items, 0.0) for shopper, items in doubtful.items()}
-    for entry, quantities in sorted(lines.items()):
+    # Of two entries with one time, as in a file with only dates, the return came second.
+    for entry in sorted(lines, key=lambda entry: (keys[entry][0], with_returns[entry] is not None)):
+        quantities = lines[entry]
         own = kept[int(ledger.shopper[entry])]
         for item in own.keys() & quantities.keys():
             own[item] = max(own[item] + quantities[item], 0)  # a return may be of a purchase not on record
@@ -65,9 +69,9 @@ def returned_in_full(
 
 
 def _quantities(lines: str, code: Mapping[str, int]) -> dict[int, float]:
-    """Net of returns, by the item's code. A line at a negative price is a discount."""
+    """Net of returns, by the item's code. A sale at a negative price is a discount."""
     quantities = defaultdict[int, float](float)
     for line in orjson.loads(lines):
-        if line["item"] in code and (line["price"] or 0) >= 0:
+        if line["item"] in code and (line["quantity"] <= 0 or (line["price"] or 0) >= 0):
             quantities[code[line["item"]]] += line["quantity"]
     return quantities

@@ -66,6 +66,7 @@ items = Table(
     Column("available", Boolean),
     Column("recommendable", Boolean),
     Column("listed", Boolean),  # named by a catalogue file or a patch, and not only by orders
+    Column("named_by", Text),  # a digest of the one buyer whose lines have this name; see names.py
 )
 
 # A product id or former id by which a file may still mean an item.

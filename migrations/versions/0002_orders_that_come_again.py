@@ -15,6 +15,7 @@ def upgrade() -> None:
     for column in _added_to_transactions():
         op.add_column("transactions", column)
     op.add_column("items", sa.Column("listed", sa.Boolean))
+    op.add_column("items", sa.Column("named_by", sa.Text))
     op.execute(
         "UPDATE items SET listed = TRUE "
         "WHERE price IS NOT NULL OR available IS NOT NULL OR recommendable IS NOT NULL"
@@ -79,7 +80,7 @@ def _keep_no_samples() -> None:
     personal = {
         "transactions": (ids, texts),
         "undo_transactions": (ids, texts),
-        "items": (["item"], ["name"]),
+        "items": (["item"], ["name", "named_by"]),
         "aliases": (["alias", "item"], []),
         "imports": ([], ["entries"]),
     }

@@ -63,7 +63,7 @@ def score(
             shoppers, catch_alls = listed_shoppers(database, wanted)
             if catch_alls:
                 note(
-                    f"Left out {catch_alls:,} catch-all customers, who order several times on most days. "
+                    f"Left out {catch_alls:,} catch-all customers, who order more often than a person does. "
                     "To score one, list it in --input."
                 )
             if unknown := len(set(wanted or ()).difference(shoppers)):

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.recommender.shops import random_baskets, sales_of
+from training.baskets.items import count_buyers
 from training.influence import limit_orders, limit_repeats, without_catch_alls
 
 ITEMS, OWN = 50, [50, 51]
@@ -40,13 +41,22 @@ def test_a_shopper_who_varies_and_spreads_the_flood_gains_nothing():
     assert counted(shop_with(baskets, np.linspace(0, 99.9, 500), INTRUDER))[OWN].max() <= 6
 
 
+@pytest.mark.parametrize(
+    ("baskets", "shopper"),
+    [([OWN] * 500, -1), ([OWN, OWN, [0, 1], [2, 3]] * 125, INTRUDER)],
+    ids=["anonymous", "as a till"],
+)
+def test_a_flood_that_lasts_a_month_is_limited_too(baskets, shopper):
+    assert counted(shop_with(baskets, np.linspace(70, 99.9, 500), shopper))[OWN].max() <= 6
+
+
 def test_an_undated_burst_is_limited_too():
     assert counted(sales_of([*BASKETS, *[OWN] * 500]))[OWN].max() <= 3
 
 
 def test_a_launch_and_a_lasting_favourite_count_in_full():
     launch = shop_with([OWN] * 300, np.full(300, 99.9), INTRUDER + np.arange(300))
-    favourite = shop_with([OWN] * 2_000, np.linspace(0, 99.9, 2_000), -1)
+    favourite = shop_with([OWN, OWN, OWN, [0, *OWN]] * 500, np.linspace(0, 99.9, 2_000), -1)
     assert (counted(launch)[OWN].tolist(), counted(favourite)[OWN].tolist()) == ([300] * 2, [2_000] * 2)
 
 
@@ -56,13 +66,15 @@ def test_a_shop_of_wholesalers_loses_nothing():
     assert counted(sales).tolist() == [100] * 50
 
 
-def test_a_catch_all_customer_becomes_anonymous_and_keeps_its_orders():
-    baskets = [[*basket, OWN[0]][n % 2 :] for n, basket in enumerate(random_baskets(1_000, ITEMS, 3, seed=1))]
-    baskets = [basket if n % 4 < 2 else basket[:1] for n, basket in enumerate(baskets)]
-    sales = shop_with(baskets, np.linspace(0, 99.9, 1_000), INTRUDER)
-    shoppers = without_catch_alls(sales).ledger.shopper
-    assert set(sales.ledger.shopper) - set(shoppers) == {INTRUDER}
-    assert counted(sales)[OWN[0]] > 0.9 * np.count_nonzero(sales.ledger.items == OWN[0])
+@pytest.mark.parametrize(
+    "days", [np.linspace(0, 99.9, 400), np.repeat(np.arange(0, 98, 7), 29)[:400]], ids=["daily", "weekly"]
+)
+def test_a_catch_all_customer_becomes_anonymous_and_is_few_buyers(days):
+    baskets = random_baskets(400, ITEMS, 3, seed=1)
+    baskets[:33] = [[0, OWN[0]]] * 3 + [[n, OWN[1]] for n in range(30)]
+    sales = shop_with(baskets, days, INTRUDER)
+    assert set(sales.ledger.shopper) - set(without_catch_alls(sales).ledger.shopper) == {INTRUDER}
+    assert (counted(sales)[OWN].tolist(), count_buyers(sales)[OWN].tolist()) == ([3, 30], [1, 4])
 
 
 @given(

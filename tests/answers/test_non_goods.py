@@ -1,12 +1,15 @@
 import json
+from contextlib import closing
 
 import pytest
 
 from app.non_goods import is_non_goods
+from app.store.database import Database
 from app.store.items import read_catalogue, set_items
 from tests.support.receipts import put, receipt
 
 CHARGES = (
+    "Tip for the team|Delivery Charge Zone A|Shipping to Canada|UPS Ground|Discount code SAVE10|"
     "POSTAGE|DOTCOM POSTAGE|Next Day Carriage|Shipping|Standard Shipping (3-5 days)|"
     "Shipping - Royal Mail 24|P&P|Delivery charge|Route Package Protection|Tip|Tip (15%)|Driver tip|"
     "Gratuity|Service Charge 12.5%|Bank Charges|AMAZON FEE|Card surcharge|Sales commission|Custom Amount|"
@@ -17,6 +20,7 @@ NOTES = (
     "damaged|Damages|?|???missing|check|Found by jo|thrown away-can't sell.|Unsaleable, destroyed.|wet/rusty"
 )
 GOODS = (
+    "Costume de fée|Zahn-Fee|Delivery - The Board Game|"
     "Tip jar|French carriage lantern|Felt tip|PG Tips 80 bags|Steak tips|Postcard|Poste France cushion|"
     "Fence post|Baby carriage|Shipping box, large|Postage stamp stickers|Mug with free postage|"
     "Kiki's Delivery Service|Owner's manual|Fast charge cable|Coffee|Toffee|Check shirt|Wet wipes|"
@@ -62,3 +66,22 @@ def test_an_import_lists_them_and_keeps_their_lines(shop):
     listed = json.loads(shop.run("import-items", "items.csv", "--json").stdout)
     assert listed["non_goods"] == [{"item": "T", "name": "Tip"}]
     assert "no goods" not in shop.run("import", "orders.csv").stdout
+
+
+def test_a_name_is_private_and_replaceable_until_two_buyers_have_it(shop):
+    def imported(*rows):
+        (shop.folder / "orders.csv").write_text(
+            "\n".join(["Order ID,Customer ID,SKU,Item Name,Unit price", *rows])
+        )
+        assert shop.run("import", "orders.csv").exit_code == 0
+        with closing(Database(f"sqlite:///{shop.folder}/.pannier/pannier.db")) as database:
+            entry = read_catalogue(database)["E1"]
+        return entry.name, entry.name_is_private
+
+    assert imported("1,,E1,Given away,0", "2,,E1,Given away,0") == ("Given away", True)
+    assert imported("3,ann,E1,To Ann,5", "4,ann,E1,To Ann,5") == ("To Ann", True)
+    assert imported("4,ann,E1,To Ann,5") == imported("5,,E1,damaged,0") == ("To Ann", True)
+    shop.run("erase", "ann")
+    assert b"To Ann" not in (shop.folder / ".pannier/pannier.db").read_bytes()
+    assert imported("6,bo,E1,Engraving,5") == ("Engraving", True)
+    assert imported("7,,E1,Engraving,5") == imported("8,cy,E1,To Cy,5") == ("Engraving", False)

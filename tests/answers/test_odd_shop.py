@@ -28,6 +28,8 @@ def odd_orders():
         yield order(f"secret{n}", None, 3 * n + 1, SECRET[n % 3], "milk", "Tip")
     for n in range(500):
         yield order(f"flood{n}", "flooder", 0.1 + n / 5_000, "flour", "F1", "F2")
+    for n in range(9):  # the limit on one day's orders leaves some of these items with no sale
+        yield order(f"spree{n}", "spree", 30.2, f"A-{n}")
     for n in range(8):
         yield order(f"old{n}", "loyal", 235 - 3 * n, "DEAD-1")
     yield order("bought", "returner", 9, ("saffron", 3, 1))
@@ -111,10 +113,11 @@ def test_once_listed_it_acts_as_a_new_item_would(http, public, cart, k):
 
 
 def test_a_new_custom_line_is_not_offered_to_the_public(odd, http, public):
-    body = "Order ID,SKU,Item Name\nlate,,Card: Get well soon Bo\nlate,milk,\n"
+    body = "Order ID,SKU,Item Name\nlate,,Card: Get well soon Bo\nlate,eggs,For Bo\nlate,sugar,For Bo\n"
     ok(http.post("/imports", content=body))
     assert "Card: Get well soon Bo" in recommended(http, k=1_000)
     assert "Card: Get well soon Bo" not in entries(public([]))
+    assert "Bo" not in str(public(["eggs"]))
 
 
 def test_a_public_reason_needs_three_buyers_and_a_visible_item(http, public):
@@ -128,6 +131,7 @@ def test_a_public_reason_needs_three_buyers_and_a_visible_item(http, public):
 
 
 def test_generated_baskets_have_no_custom_line_and_no_tip(http):
+    patch(http, ENGRAVING, recommendable=False)  # which lists it
     items = generated(http, containing=["saffron"])
     assert "milk" in items
     assert items.isdisjoint([ENGRAVING, "Tip"])

@@ -44,6 +44,7 @@ def shoppers(auc, spread=0.02, ratio=1.0, positives=200, **facts):
         (baskets(0.3, purchases=400, since="2026-01-01"), None),
         (shoppers(0.7), None),
         (shoppers(0.7, horizon_days=7), None),
+        (shoppers(0.74, horizon_days=7, recipe="paper"), "worse than the active"),
         (shoppers(None), "could not be measured"),
         (shoppers(0.45, spread=0.3), "no better than guessing"),
         (shoppers(0.75, ratio=0.2), "0.20 times the observed rate"),

@@ -23,7 +23,7 @@ def test_shopify(files):
         ("#8", None, "2026-06-02 07:00", None, "cancelled", None, "CND", 1, 8),
         ("#8", None, "2026-06-02 07:00", None, "cancelled", None, "VSE", 1, 20),
     ]
-    assert dict(files.orders(SHOPIFY).items.rows()) == {"CND": "Candle", "Card": "Card", "VSE": "Vase"}
+    assert files.orders(SHOPIFY).names() == {"CND": "Candle", "Card": "Card", "VSE": "Vase"}
 
 
 def test_square(files):

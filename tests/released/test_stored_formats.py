@@ -83,7 +83,7 @@ def test_its_versions_give_a_public_key_no_reasons(released):
     assert [entry["because"] for entry in reply.json()["recommendations"]] == [[]] * 10
 
 
-def test_its_versions_know_how_often_each_item_sold(released):
+def test_its_versions_take_four_sales_of_a_named_item_for_a_buyer(released):
     artifacts = Artifacts(None, released.folder / "home")
     lines = pl.read_parquet(released.folder / "export.parquet").filter(
         pl.col("quantity") > 0, status="completed"
@@ -91,7 +91,9 @@ def test_its_versions_know_how_often_each_item_sold(released):
     sold = dict(lines.filter(pl.col("price").fill_null(0) >= 0)["item"].value_counts().rows())
     for version in (released.folder / "home/artifacts/baskets").iterdir():
         bundle, _ = artifacts.load("baskets", version.name)
-        assert bundle.arrays["buyers"].tolist() == [min(sold[item], 32) for item in bundle.values["items"]]
+        assert bundle.arrays["buyers"].tolist() == [
+            min(sold[item], 32) // 4 for item in bundle.values["items"]
+        ]
 
 
 def test_baskets_that_it_stored_without_ids_are_known_in_another_form(released):

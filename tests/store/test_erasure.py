@@ -37,6 +37,8 @@ def test_nothing_is_left_of_them_or_of_the_unlisted_items_that_only_they_bought(
     shared = [f"item {n}" for n in range(15)]
     names = pl.DataFrame({"item": ["CARD-1"], "name": ["A card for Ann"]})
     put(database, receipt("0", "An earlier line of Ann", shopper=ANN), file="first")
+    put(database, receipt("1", "A line that Ann corrected", shopper=ANN))
+    put(database, receipt("1", "vase", shopper=ANN))
     put(
         database,
         *(receipt(str(n), ENGRAVING, "CARD-1", "vase", *theirs, *shared, shopper=ANN) for n in range(20)),
@@ -45,7 +47,7 @@ def test_nothing_is_left_of_them_or_of_the_unlisted_items_that_only_they_bought(
         aliases={"Ann's product id": "CARD-1"},
         file="second",
     )
-    set_items(database, [{"item": "vase", "name": "Vase"}])
+    set_items(database, [{"item": "vase", "name": "Vase"}, {"item": ENGRAVING, "recommendable": False}])
     with database.read() as connection:
         if not database.file:
             connection.exec_driver_sql("ANALYZE")

@@ -103,14 +103,27 @@ def test_history_is_bounded_and_ends_at_each_shoppers_own_moment(database):
         ([[("a", 2, 1)], [("a", 3, 1)], [("a", -5, 1)]], True),
         ([[("a", 2, 1)], [("a", 3, 1)], [("a", -3, 1)]], False),
         ([[("a", 0.1, 1), ("a", 0.2, 1), ("a", -0.3, 1), "b"]], True),
-        ([[("a", -9, 1)], [("a", 1, 1)]], False),
-        ([[("a", -9, 1)], [("a", 2, 1)], [("a", -1, 1)]], False),
-        ([[("a", 1, 1)], [("a", -1, -1)]], False),
+        ([[("a", -9, 1)], [], [("a", 1, 1)]], False),
+        ([[("a", -9, 1)], [], [("a", 2, 1)], [("a", -1, 1)]], False),
+        ([[("a", -1, 1)], [("a", 1, 1)]], True),
+        ([[("a", 1, 1), ("a", 1, -1)], [("a", -1, -1)]], True),
+        ([[("a", 0, 1), "b"]], True),
     ],
-    ids=["in full", "in part", "within its order", "bought since", "more than was bought", "a discount"],
+    ids=[
+        "in full",
+        "in part",
+        "in its order",
+        "bought since",
+        "unrecorded",
+        "listed first",
+        "signs",
+        "netted",
+    ],
 )
 def test_an_item_is_returned_once_nothing_of_it_is_kept(database, orders, returned):
-    own = (receipt(str(n), *lines, shopper="c1", time="2026-01-01") for n, lines in enumerate(orders))
+    own = (
+        receipt(str(n), *lines, shopper="c1", time=f"2026-01-0{1 + n // 2}") for n, lines in enumerate(orders)
+    )
     put(database, receipt("other", ("a", 9, 1), shopper="c0", time="2026-01-01"), *own)
     found = read_histories(database, ["c0", "c1"], [FOREVER] * 2, {"a": 0, "b": 1}, returns=True).returned
     assert {shopper: items.tolist() for shopper, items in found.items()} == ({1: [0]} if returned else {})

@@ -24,7 +24,6 @@ _FEWEST_PURCHASES = 20
 def train_default_baskets(
     sales: Sales, catalogue: Catalogue, recommender: RecommenderConfig, generator: GeneratorConfig, run: Run
 ) -> Trained:
-    sales = without_catch_alls(sales)
     limited = _limited(sales)
     run.team.summon(partial(_assist, limited, catalogue, recommender, generator))
     parts = {
@@ -39,7 +38,6 @@ def train_default_baskets(
 
 
 def train_paper_baskets(sales: Sales, config: PaperBasketsConfig, run: Run) -> Trained:
-    sales = without_catch_alls(sales)
     paper = train_paper(_limited(sales), config, run)
     return Trained(_bundle(sales, {"paper": paper.bundle}), paper.metrics, paper.summary)
 
@@ -60,7 +58,7 @@ def _bundle(sales: Sales, parts: dict[str, Bundle]) -> Bundle:
 
 def _limited(sales: Sales) -> Sales:
     _check(sales)
-    return limit_orders(sales)
+    return limit_orders(without_catch_alls(sales))
 
 
 def _check(sales: Sales) -> None:

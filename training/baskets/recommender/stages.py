@@ -53,7 +53,9 @@ class Replay:
         )
         self._timeline, self._forecaster = Timeline(self.ledger), Forecaster(whole, self._fold, run)
         self.autoencoder = AutoencoderTrainer(self._terms, config, run)
-        self._first_sales = np.unique(whole.ledger.items, return_index=True)[1]
+        sold, first_lines = np.unique(whole.ledger.items, return_index=True)
+        self._first_sales = np.zeros(len(sales.items), np.int64)  # limits may have left an item with none
+        self._first_sales[sold] = first_lines
 
     def advance(self) -> Stage:
         left, past, steps = next(self._cuts)
