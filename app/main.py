@@ -1,7 +1,7 @@
 """The application factory."""
 
 import gc
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
@@ -12,57 +12,45 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
-from app.api import (
-    browse,
-    downloads,
-    health,
-    imports,
-    items,
-    jobs,
-    models,
-    problems,
-    propensity,
-    recommend,
-    shoppers,
-    synthetic,
-    transactions,
-)
-from app.api.console import add_console
-from app.api.guard import Guard
-from app.api.observer import Observer
-from app.api.shortcut import Shortcut
-from app.logs import start_logging
+from app.api import problems
+from app.api.auth import AuthMiddleware
+from app.api.console import OPEN_PAGES, add_console
+from app.api.fast_path import FastPathMiddleware
+from app.api.request_log import RequestLogMiddleware
+from app.api.routers import ROUTERS
+from app.api.routing import RouteTable
+from app.core.settings import Settings, load_settings
+from app.serving.kinds import ServingSpec
+from app.serving.logs import start_logging
 from app.serving.service import Service
-from app.settings import Settings, load_settings
 
 _DESCRIPTION = """What is missing from this cart, how likely this shopper is to buy, and synthetic baskets.
 
 The examples fit the simulated shop of `pannier demo`. Errors are RFC 9457 problem documents."""
+_DOCS_PAGES = ("/docs", "/docs/oauth2-redirect", "/openapi.json", "/static-offline-docs/{path}")
 
 
-def create_app() -> ASGIApp:
-    """Every request passes these layers, so they sit outside FastAPI's own, which the shortcut skips."""
+def create_app(kinds: Mapping[str, ServingSpec]) -> ASGIApp:
+    """Every request passes these layers, so they sit outside FastAPI's own, which the fast path skips."""
     settings = load_settings()
     start_logging()
-    app: ASGIApp = Guard(Shortcut(create_api(settings), [recommend.router, propensity.router]))
+    routes = RouteTable(ROUTERS, [*OPEN_PAGES, *_DOCS_PAGES])
+    app: ASGIApp = AuthMiddleware(FastPathMiddleware(create_api(settings, kinds), routes))
     if settings.cors_origins:
         app = CORSMiddleware(app, settings.cors_origins, allow_methods=["*"], allow_headers=["*"])
-    return Observer(app)
+    return RequestLogMiddleware(app, routes)
 
 
-def create_api(settings: Settings) -> FastAPI:
+def create_api(settings: Settings, kinds: Mapping[str, ServingSpec]) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
         # A request's matrices are too small to share out; more cores are used through more workers.
         torch.set_num_threads(1)
-        service = Service(settings)
-        try:
-            service.start()
+        service = Service(settings, kinds)
+        with service.running():
             gc.freeze()  # or each full collection would pause every request to walk the libraries
             gc.set_threshold(2_000)  # above one batch's objects, and soon enough for failed requests' bodies
             yield {"service": service}
-        finally:
-            service.stop()
 
     api = FastAPIOffline(
         title="Pannier",
@@ -74,10 +62,8 @@ def create_api(settings: Settings) -> FastAPI:
         responses=problems.RESPONSES,
         generate_unique_id_function=lambda route: route.name,
     )
-    for resource in (recommend, propensity, synthetic, transactions, shoppers, items, models, jobs, health):
-        api.include_router(resource.router)
-    for resource in (browse, imports, downloads):
-        api.include_router(resource.router)
+    for router in ROUTERS:
+        api.include_router(router)
     add_console(api)
     _document_keys(api)
     problems.handle_failures(api)
@@ -85,7 +71,7 @@ def create_api(settings: Settings) -> FastAPI:
 
 
 def _document_keys(api: FastAPI) -> None:
-    """The guard checks keys before any route, so FastAPI does not know of them."""
+    """`AuthMiddleware` checks keys before any route, so FastAPI does not know of them."""
     describe = api.openapi
 
     def with_keys() -> dict[str, Any]:

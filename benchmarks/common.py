@@ -8,8 +8,8 @@ from pathlib import Path
 
 import polars as pl
 
-from app.ledger import Sales
-from app.store.coding import sales_of_lines
+from app.core.baskets import TrainingData
+from app.database.bulk import training_data_from_lines
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -18,8 +18,8 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return arguments
 
 
-def read_sales(path: Path) -> Sales:
-    return sales_of_lines(pl.read_parquet(path))
+def read_training_data(path: Path) -> TrainingData:
+    return training_data_from_lines(pl.read_parquet(path))
 
 
 def hardware() -> str:

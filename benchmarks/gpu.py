@@ -12,17 +12,16 @@ from functools import partial
 import torch
 from torch import nn
 
-from app.devices import CPU, choose_device
-from app.ledger import Sales
+from app.core.baskets import TrainingData
+from app.serving.devices import CPU, choose_device
 from benchmarks.large_shop import LargeShop
+from training.baskets.config import GeneratorConfig, RecommenderConfig
 from training.baskets.corruption import Corrupter
-from training.baskets.generator.config import GeneratorConfig
 from training.baskets.generator.trainer import train_generator
 from training.baskets.recommender.autoencoder import AutoencoderTrainer
-from training.baskets.recommender.config import RecommenderConfig
-from training.baskets.recommender.links import describe
+from training.baskets.recommender.item_features import TrainingWindow
+from training.baskets.recommender.neighbours import describe
 from training.baskets.recommender.trainer import train_recommender
-from training.baskets.recommender.traits import Past
 from training.propensity.config import PropensityConfig
 from training.propensity.shoppers import train_shoppers
 from training.run import Run
@@ -42,7 +41,7 @@ def main() -> None:
     print(torch.cuda.get_device_name() if device.type == "cuda" else "CPU", "with torch", torch.__version__)
 
     sales = LargeShop(options.baskets, options.items).sales()
-    past, terms = Past.of(sales), describe(sales.items, {})
+    past, terms = TrainingWindow.of(sales), describe(sales.items, {})
     config = RecommenderConfig(width=WIDTH, batch_size=options.batch_size)
     forms: dict[str, Callable[[int], object]] = {"dense float32": dense_form(past, config.batch_size, device)}
     for name, settings in (("Pannier", config), ("Pannier, compiled", replace(config, compiled=True))):
@@ -55,17 +54,17 @@ def main() -> None:
         print(f"{name}: {steps * config.batch_size / (time.perf_counter() - start):,.0f} baskets a second")
 
     small = LargeShop(min(options.baskets, 60_000), min(options.items, 5_000)).sales()
-    for place in {device: None, CPU: None}:
-        print(f"Quality on {place.type}: {quality(small, Run(device=place))}")
+    for slot in {device: None, CPU: None}:
+        print(f"Quality on {slot.type}: {quality(small, Run(device=slot))}")
 
 
-def dense_form(past: Past, batch_size: int, device: torch.device) -> Callable[[int], float]:
+def dense_form(past: TrainingWindow, batch_size: int, device: torch.device) -> Callable[[int], float]:
     """Multi-hot input, and a softmax over the whole catalogue."""
     count = past.item_count
     layers = nn.Linear(count, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, count)
     network = nn.Sequential(*layers).to(device)
     optimiser = torch.optim.AdamW(network.parameters(), fused=True)
-    corrupter = Corrupter(past.ledger, past.fading(30), device)
+    corrupter = Corrupter(past.baskets, past.fading(30), device)
 
     def learn(steps: int) -> float:
         for _ in range(steps):
@@ -81,7 +80,7 @@ def dense_form(past: Past, batch_size: int, device: torch.device) -> Callable[[i
     return learn
 
 
-def quality(sales: Sales, run: Run) -> str:
+def quality(sales: TrainingData, run: Run) -> str:
     ndcg = train_recommender(sales, {}, RecommenderConfig(), run).metrics["anonymous"]["ndcg"]
     detector = train_generator(sales, GeneratorConfig(), run).metrics["generated"]["detector_auc"]
     auc = train_shoppers(sales, {}, 30, PropensityConfig(), run).metrics["network"]["auc"]

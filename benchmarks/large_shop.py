@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.arrays import offsets
-from app.ledger import Ledger, Sales
+from app.core.arrays import offsets
+from app.core.baskets import Baskets, TrainingData
 
 _AISLE = 50
 _FIRST_DAY = 19_700
@@ -18,7 +18,7 @@ class LargeShop:
     mean_size: float = 7
     seed: int = 0
 
-    def sales(self) -> Sales:
+    def sales(self) -> TrainingData:
         rng, count = np.random.default_rng(self.seed), self.transactions
         aisles, shoppers = max(1, self.items // _AISLE), max(1, count // 10)
         shopper = (shoppers * rng.random(count) ** 1.5).astype(np.int32)
@@ -37,7 +37,7 @@ class LargeShop:
         )
         sold, codes = np.unique(items, return_inverse=True)
         prices = (1 + items % 20).astype(np.float32)
-        ledger = Ledger(
+        baskets = Baskets(
             day=_FIRST_DAY + np.sort(rng.random(count)) * 365,
             shopper=np.unique(shopper, return_inverse=True)[1].astype(np.int32),
             store=np.full(count, -1, np.int32),
@@ -47,4 +47,4 @@ class LargeShop:
             starts=offsets(np.bincount(rows)),
             items=codes.astype(np.int32),
         )
-        return Sales(ledger, [f"sku-{item:07}" for item in sold], [], np.ones_like(prices), prices)
+        return TrainingData(baskets, [f"sku-{item:07}" for item in sold], [], np.ones_like(prices), prices)

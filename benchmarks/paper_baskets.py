@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from app.arrays import Floats
 from app.artifacts.bundle import Bundle
 from app.baskets.paper.chain import ChainGenerator
 from app.baskets.paper.network import AutoEncoder
-from app.baskets.paper.sampling import Baskets
-from app.store.coding import sales_of_lines
-from benchmarks.common import hardware, parser, print_table, read_sales
-from training.baskets.paper.config import PaperBasketsConfig
-from training.baskets.paper.confusion import THRESHOLDS, Cells, Tally, tally
+from app.baskets.paper.sampling import ItemSets
+from app.core.arrays import Floats
+from app.database.bulk import training_data_from_lines
+from benchmarks.common import hardware, parser, print_table, read_training_data
+from training.baskets.config import PaperBasketsConfig
+from training.baskets.paper.confusion import THRESHOLDS, Cells, ConfusionCounts, count_outcomes
 from training.baskets.paper.fitting import fit
 from training.baskets.paper.selection import Trial, best, cross_validate
 from training.baskets.paper.trainer import train_paper
@@ -63,7 +63,9 @@ def reproduce(data: Path, run: Run) -> None:
     configs = {"Reference": REFERENCE, **VARIANTS}
     networks = {name: fit(training, count, HIDDEN, config, run, name) for name, config in configs.items()}
     networks["Default settings"] = fit(training, count, best(trials).hidden, SIZES, run, "Default settings")
-    tallies = {name: tally(network, held_out, run.rng("held-out")) for name, network in networks.items()}
+    tallies = {
+        name: count_outcomes(network, held_out, run.rng("held-out")) for name, network in networks.items()
+    }
     (trial,) = cross_validate(training, count, REFERENCE, run)
     print_operating_points(tallies["Reference"], trial)
     print_rocs(tallies)
@@ -75,23 +77,23 @@ def reproduce(data: Path, run: Run) -> None:
 
 
 def try_retail(data: Path, run: Run) -> None:
-    sales = read_sales(data / "online-retail.parquet")
+    sales = read_training_data(data / "online-retail.parquet")
     trained = train_paper(sales, PaperBasketsConfig(), run)
     print(*trained.summary, "", sep="\n")
-    chain, purchases = ChainGenerator(trained.bundle), sales.ledger.purchases()
-    samples = {"Real": Baskets(purchases.starts, purchases.items)}
+    chain, purchases = ChainGenerator(trained.bundle), sales.baskets.purchases()
+    samples = {"Real": ItemSets(purchases.starts, purchases.items)}
     for steps in (0, 3, 10, 30, 100):
-        samples[f"{steps} steps"] = Baskets(*chain.generate(2_000, run.rng("chain"), NO_ITEMS, steps))
+        samples[f"{steps} steps"] = ItemSets(*chain.generate(2_000, run.rng("chain"), NO_ITEMS, steps))
     sizes = {name: np.diff(baskets.starts) for name, baskets in samples.items()}
     rows = ((name, f"{size.mean():.1f}", f"{np.median(size):.0f}") for name, size in sizes.items())
     print_table(["Baskets", "Mean size", "Median size"], rows)
 
 
-def read_categories(data: Path) -> tuple[list[str], Baskets]:
+def read_categories(data: Path) -> tuple[list[str], ItemSets]:
     category_of = dict(pl.read_csv(data / "groceries-items.csv").select("item", "category").rows())
     lines = pl.read_parquet(data / "groceries.parquet")
-    sales = sales_of_lines(lines.with_columns(pl.col("item").replace_strict(category_of)))
-    return sales.items, Baskets(sales.ledger.starts, sales.ledger.items)
+    sales = training_data_from_lines(lines.with_columns(pl.col("item").replace_strict(category_of)))
+    return sales.items, ItemSets(sales.baskets.starts, sales.baskets.items)
 
 
 def within_paper_fpr(trial: Trial) -> float:
@@ -100,7 +102,7 @@ def within_paper_fpr(trial: Trial) -> float:
     return float(THRESHOLDS[np.argmax(worst <= PAPER_FPR)])
 
 
-def print_operating_points(cells: Tally, trial: Trial) -> None:
+def print_operating_points(cells: ConfusionCounts, trial: Trial) -> None:
     thresholds = {"η for the paper's FPR": within_paper_fpr(trial), "η for fewest errors": trial.threshold}
     rows: list[list[object]] = [["The paper", "", PAPER_TPR, PAPER_FPR, "", ""]]
     for name, threshold in thresholds.items():
@@ -121,7 +123,7 @@ def print_operating_points(cells: Tally, trial: Trial) -> None:
     )
 
 
-def print_rocs(tallies: dict[str, Tally]) -> None:
+def print_rocs(tallies: dict[str, ConfusionCounts]) -> None:
     """Each curve is read at the same false positive rates. A cell is all items / removed items."""
     fprs = [0.01, 0.02, 0.05, PAPER_FPR, 0.2, 0.4]
     columns = []
@@ -133,12 +135,12 @@ def print_rocs(tallies: dict[str, Tally]) -> None:
 
 
 def print_generated(
-    networks: dict[str, AutoEncoder], categories: list[str], training: Baskets, held_out: Baskets, run: Run
+    networks: dict[str, AutoEncoder], categories: list[str], training: ItemSets, held_out: ItemSets, run: Run
 ) -> None:
     samples = {"Training": training, "Held out": held_out}
     for name, network in networks.items():
         chain = ChainGenerator(Bundle.of(network, chain_steps=CHAIN_STEPS))
-        samples[name] = Baskets(*chain.generate(GENERATED, run.rng("chain"), NO_ITEMS, None))
+        samples[name] = ItemSets(*chain.generate(GENERATED, run.rng("chain"), NO_ITEMS, None))
     real = training.support(len(categories))
     columns = []
     for baskets in samples.values():

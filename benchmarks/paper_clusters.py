@@ -10,7 +10,7 @@ from training.propensity.config import Architecture, Mask, PaperPropensityConfig
 from training.propensity.evaluation import auc
 from training.propensity.examples import Examples
 from training.propensity.paper import fit_paper
-from training.propensity.threads import one_thread
+from training.propensity.trainer import one_thread
 from training.run import Run
 
 MASKS: dict[Mask, str] = {
@@ -27,7 +27,7 @@ SETTINGS = {name: PaperPropensityConfig(name) for name in get_args(Architecture)
 
 
 def trials(seen: Examples, held: Examples, config: PaperPropensityConfig, seeds: int) -> list[str]:
-    models = fit_paper(seen, config, list(MASKS), Run(), "", trials=seeds)
+    models = [model for mask in MASKS for model in fit_paper(seen, config, mask, Run(), "", trials=seeds)]
     # Before rounding, which would tie the rows of a network that has hardly learned.
     areas = [auc(held.labels, model.assess(held.rows)[0])[0] for model in models]
     points = 100 * np.reshape(areas, (len(MASKS), seeds))

@@ -8,26 +8,25 @@ from functools import partial
 import numpy as np
 import scipy.sparse as sp
 
-from app.arrays import Ints
 from app.artifacts.bundle import Bundle
 from app.baskets.generator.sequential import Conditions, Sampler, SequentialGenerator
 from app.baskets.paper.chain import ChainGenerator
-from app.baskets.paper.sampling import Baskets
-from app.ledger import Ledger, Sales
-from benchmarks.common import hardware, parser, print_table, read_sales
+from app.baskets.paper.sampling import ItemSets
+from app.core.arrays import Ints
+from app.core.baskets import Baskets, TrainingData, indicator_matrix
+from benchmarks.common import hardware, parser, print_table, read_training_data
 from benchmarks.large_shop import LargeShop
-from training.baskets.generator.config import GeneratorConfig
-from training.baskets.generator.fidelity import Judge
+from training.baskets.config import GeneratorConfig, PaperBasketsConfig
+from training.baskets.generator.fidelity import FidelityEvaluator
 from training.baskets.generator.trainer import train_generator
-from training.baskets.paper.config import PaperBasketsConfig
 from training.baskets.paper.fitting import fit
 from training.run import Run
 
 REAL = ("groceries", "online-retail", "ta-feng")
 SIMULATED = {"long-tail": LargeShop(150_000, 72_000), "wholesale": LargeShop(5_000, 5_000, mean_size=300)}
-MOST_COLUMNS = 500
+MAX_COLUMNS = 500
 """TVAE gives each item a column and a transformer of its own."""
-MOST_HELD_OUT = 10_000
+MAX_HELD_OUT = 10_000
 CHUNK = 2_048
 FIGURES = ("detector_auc", "size_ks", "pair_correlation", "mean_size", "near_copies")
 
@@ -38,10 +37,14 @@ def main() -> None:
     options = arguments.parse_args()
     print(f"{hardware()}\n")
     for name in options.only:
-        sales = SIMULATED[name].sales() if name in SIMULATED else read_sales(options.data / f"{name}.parquet")
-        order = np.random.default_rng(0).permutation(len(sales.ledger))
-        held_rows, seen_rows = np.split(order, [min(len(order) // 5, MOST_HELD_OUT)])
-        held, sales = sales.ledger.take(held_rows), sales.take(seen_rows)
+        sales = (
+            SIMULATED[name].sales()
+            if name in SIMULATED
+            else read_training_data(options.data / f"{name}.parquet")
+        )
+        order = np.random.default_rng(0).permutation(len(sales.baskets))
+        held_rows, seen_rows = np.split(order, [min(len(order) // 5, MAX_HELD_OUT)])
+        held, sales = sales.baskets.take(held_rows), sales.take(seen_rows)
         generator = SequentialGenerator(train_generator(sales, GeneratorConfig(), Run()).bundle)
         header = [
             f"{name}, {len(sales.items):,} items",
@@ -56,9 +59,11 @@ def main() -> None:
             )
 
 
-def compare(sales: Sales, held: Ledger, generator: SequentialGenerator, rivals: bool) -> Iterator[list[str]]:
-    rng, seen = np.random.default_rng(1), sales.ledger.matrix(len(sales.items))
-    judge = Judge(seen, held.matrix(len(sales.items)), rng)
+def compare(
+    sales: TrainingData, held: Baskets, generator: SequentialGenerator, rivals: bool
+) -> Iterator[list[str]]:
+    rng, seen = np.random.default_rng(1), sales.baskets.matrix(len(sales.items))
+    judge = FidelityEvaluator(seen, held.matrix(len(sales.items)), rng)
 
     def row(name: str, baskets: sp.csr_array, rate: str = "") -> list[str]:
         figures = judge.compare(baskets) | judge.profile(baskets)
@@ -73,27 +78,31 @@ def compare(sales: Sales, held: Ledger, generator: SequentialGenerator, rivals: 
     samplers: dict[str, Sampler] = {"Independent items": lambda count, _: arrays(judge.independent(count))}
     if rivals:
         samplers["The paper's chain"] = chain(sales)
-    if rivals and len(sales.items) <= MOST_COLUMNS:
+    if rivals and len(sales.items) <= MAX_COLUMNS:
         samplers["TVAE (`ctgan`)"] = tvae(seen)
     samplers["**Sequential**"] = generator.sampler(Conditions(), rng)
     for name, sample in samplers.items():
         start = time.perf_counter()
         chunks = [sample(min(CHUNK, len(held) - done), rng) for done in range(0, len(held), CHUNK)]
         rate = len(held) / (time.perf_counter() - start)
-        yield row(name, sp.vstack([judge.matrix(*chunk) for chunk in chunks], "csr"), f"{rate:,.0f}")
+        yield row(
+            name,
+            sp.vstack([indicator_matrix(*chunk, len(sales.items)) for chunk in chunks], "csr"),
+            f"{rate:,.0f}",
+        )
 
 
-def december(sales: Sales, held: Ledger, generator: SequentialGenerator) -> Iterator[list[str]]:
+def december(sales: TrainingData, held: Baskets, generator: SequentialGenerator) -> Iterator[list[str]]:
     since, until = (datetime(2010, 12, day, tzinfo=UTC).timestamp() / 86_400 for day in (1, 31))
     real = held.take(np.flatnonzero((held.day >= since) & (held.day <= until)))
     rng = np.random.default_rng(2)
-    judge = Judge(sales.ledger.matrix(len(sales.items)), real.matrix(len(sales.items)), rng)
+    judge = FidelityEvaluator(sales.baskets.matrix(len(sales.items)), real.matrix(len(sales.items)), rng)
     for name, conditions in (
         ("Unconditioned", Conditions()),
         ("December 2010", Conditions(since=since, until=until)),
     ):
         sample = generator.sampler(conditions, rng)
-        draws = [judge.compare(judge.matrix(*sample(len(real), rng))) for _ in range(5)]
+        draws = [judge.compare(indicator_matrix(*sample(len(real), rng), len(sales.items))) for _ in range(5)]
         yield [
             name,
             *(
@@ -103,9 +112,11 @@ def december(sales: Sales, held: Ledger, generator: SequentialGenerator) -> Iter
         ]
 
 
-def chain(sales: Sales) -> Sampler:
+def chain(sales: TrainingData) -> Sampler:
     config = PaperBasketsConfig()
-    network = fit(Baskets(sales.ledger.starts, sales.ledger.items), len(sales.items), 100, config, Run(), "")
+    network = fit(
+        ItemSets(sales.baskets.starts, sales.baskets.items), len(sales.items), 100, config, Run(), ""
+    )
     generator = ChainGenerator(Bundle.of(network, chain_steps=config.chain_steps))
     return partial(generator.generate, containing=np.zeros(0, np.int32), steps=None)
 

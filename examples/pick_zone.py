@@ -11,8 +11,8 @@ ORDERS = 5_000
 
 
 def baskets(seed: int) -> list[list[str]]:
-    wish = json.dumps({"count": ORDERS, "seed": seed}).encode()
-    with urlopen(Request(f"{SERVER}/synthetic-baskets", wish, HEADERS), timeout=600) as reply:
+    options = json.dumps({"count": ORDERS, "seed": seed}).encode()
+    with urlopen(Request(f"{SERVER}/synthetic-baskets", options, HEADERS), timeout=600) as reply:
         return json.load(reply)["baskets"]
 
 

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from app.errors import PannierError
+from app.core.errors import PannierError
 from pannier.commands import (
     backup,
     demo,
@@ -29,7 +29,7 @@ from pannier.commands import (
     train,
     worker,
 )
-from pannier.terminal import note, say
+from pannier.terminal import echo, echo_stderr
 
 cli = typer.Typer(
     help="Basket recommendations, purchase propensity and synthetic baskets from a shop's orders.",
@@ -68,7 +68,7 @@ def _print_version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
 
-        say(f"pannier {version('pannier')}")
+        echo(f"pannier {version('pannier')}")
         raise typer.Exit
 
 
@@ -93,9 +93,11 @@ def main(words: list[str] | None = None) -> None:
     try:
         cli(words, prog_name="pannier")
     except PannierError as refusal:
-        note(f"Error: {refusal}")
+        echo_stderr(f"Error: {refusal}")
         sys.exit(1)
     except OSError as failure:
         where = f" ({os.fsdecode(failure.filename)})" if failure.filename else ""
-        note(f"Error: {failure.strerror or failure}{where}. Check the path, permissions and free space.")
+        echo_stderr(
+            f"Error: {failure.strerror or failure}{where}. Check the path, permissions and free space."
+        )
         sys.exit(1)

@@ -1,4 +1,4 @@
-"""What commands share: their output, their progress bars and their store."""
+"""What commands share: their output, their progress bars and their database."""
 
 import json
 import re
@@ -6,17 +6,17 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.errors import NotFound
-from app.progress import Progress
+from app.core.errors import NotFound
+from app.core.progress import Progress
 
 if TYPE_CHECKING:
-    from app.artifacts.repository import Artifacts
-    from app.settings import Settings
-    from app.store.database import Database
+    from app.core.settings import Settings
+    from app.database.connection import Database
+    from app.serving.shop import Shop
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
 
@@ -25,23 +25,12 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LOG_EVERY_SECONDS = 15
 
 
-class Shop(NamedTuple):
-    settings: "Settings"
-    database: "Database"
-
-    @property
-    def artifacts(self) -> "Artifacts":
-        from app.artifacts.repository import Artifacts
-
-        return Artifacts(self.settings.artifacts, self.settings.home)
-
-
-def say(text: str = "") -> None:
+def echo(text: str = "") -> None:
     encoding = sys.stdout.encoding or "utf-8"
     print(_printable(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
-def note(text: str) -> None:
+def echo_stderr(text: str) -> None:
     """To standard error, so that --json output stays clean."""
     print(_printable(text), file=sys.stderr, flush=True)
 
@@ -50,11 +39,18 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, default=str), flush=True)
 
 
+def print_result(as_json: bool, document: object, *lines: str) -> None:
+    if as_json:
+        print_json(document)
+    else:
+        echo("\n".join(lines))
+
+
 def print_rows(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     table = [list(header), *(["" if cell is None else str(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in table:
-        say("  ".join(map(str.ljust, row, widths)).rstrip())
+        echo("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 @contextmanager
@@ -89,23 +85,23 @@ def progress_bars() -> Iterator[Progress]:
 
 
 @contextmanager
-def open_store(settings: "Settings", create: bool) -> Iterator["Database"]:
-    from app.scratch import sweep_scratch
-    from app.store.database import Database
-    from app.store.migrate import prepare
-    from app.store.wiping import wipe_erased
+def open_database(settings: "Settings", create: bool) -> Iterator["Database"]:
+    from app.core.scratch import sweep_scratch
+    from app.database.checkpoint import checkpoint_erasures
+    from app.database.connection import Database
+    from app.database.migrate import prepare
 
-    with closing(Database(settings.store_url)) as database:
+    with closing(Database(settings.resolved_database_url)) as database:
         prepare(database, create=create)
-        note(f"Store: {database}")
+        echo_stderr(f"Database: {database}")
         # An erasure or a killed process may have left these to do.
-        wipe_erased(database)
+        checkpoint_erasures(database)
         sweep_scratch()
         yield database
 
 
-class ImportStore:
-    """A store is made only once a file has been read, so that a refused one leaves none behind."""
+class ImportDatabase:
+    """A database is made only once a file has been read, so that a refused one leaves none behind."""
 
     def __init__(self, found: "Database | None", make: Callable[[], "Database"]) -> None:
         self.found, self._make = found, make
@@ -116,27 +112,27 @@ class ImportStore:
 
 
 @contextmanager
-def open_import_store(settings: "Settings", dry_run: bool) -> Iterator[ImportStore]:
-    """Where there is no store yet, a dry run is compared with an empty one that is thrown away."""
-    from app.store.migrate import scratch_store
+def open_import_database(settings: "Settings", dry_run: bool) -> Iterator[ImportDatabase]:
+    """Where there is no database yet, a dry run is compared with an empty one that is thrown away."""
+    from app.database.migrate import scratch_database
 
     with ExitStack() as stack:
         found = None
         with suppress(NotFound):
-            found = stack.enter_context(open_store(settings, create=False))
-        yield ImportStore(
-            found,
-            lambda: stack.enter_context(scratch_store() if dry_run else open_store(settings, create=True)),
-        )
+            found = stack.enter_context(open_database(settings, create=False))
+        new = scratch_database() if dry_run else open_database(settings, create=True)
+        yield ImportDatabase(found, lambda: stack.enter_context(new))
 
 
 @contextmanager
-def open_shop(create: bool) -> Iterator[Shop]:
-    from app.settings import load_settings
+def open_shop(create: bool) -> Iterator["Shop"]:
+    from app.core.settings import load_settings
+    from app.serving.shop import Shop
+    from training.kinds import KINDS
 
     settings = load_settings()
-    with open_store(settings, create) as database:
-        yield Shop(settings, database)
+    with open_database(settings, create) as database:
+        yield Shop(settings, database, KINDS)
 
 
 def _progress_lines() -> Progress:
@@ -146,7 +142,7 @@ def _progress_lines() -> Progress:
         nonlocal last
         if time.monotonic() - last >= _LOG_EVERY_SECONDS:
             last = time.monotonic()
-            note(f"{stage}: {done / total:.0%}" if total else f"{stage}: {done:,}")
+            echo_stderr(f"{stage}: {done / total:.0%}" if total else f"{stage}: {done:,}")
 
     return log
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from app.store.coding import sales_of_lines
-from app.store.database import Database
-from app.store.migrate import prepare
+from app.database.bulk import training_data_from_lines
+from app.database.connection import Database
+from app.database.migrate import prepare
 from pannier.demo.grocer import simulate
 from tests.support.postgres import Postgres, find_binaries
 
@@ -60,7 +60,7 @@ def grocer():
 
 @pytest.fixture(scope="session")
 def sales(grocer):
-    return sales_of_lines(grocer.lines)
+    return training_data_from_lines(grocer.lines)
 
 
 @pytest.fixture(scope="session")
@@ -73,7 +73,7 @@ def postgres():
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
-def store_url(request, tmp_path):
+def database_url(request, tmp_path):
     """Of an empty database of each kind."""
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path / 'store.db'}"
@@ -81,7 +81,7 @@ def store_url(request, tmp_path):
 
 
 @pytest.fixture
-def database(store_url):
-    with closing(Database(store_url)) as opened:
+def database(database_url):
+    with closing(Database(database_url)) as opened:
         prepare(opened, create=True)
         yield opened

@@ -7,43 +7,43 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.arrays import Bools, Ints, offsets
-from app.buyers import FEWEST_CATCH_ALL_ORDERS, is_catch_all
-from app.ledger import Ledger, Sales
+from app.core.arrays import Bools, Ints, offsets
+from app.core.baskets import Baskets, TrainingData
+from app.core.buyers import MIN_CATCH_ALL_ORDERS, is_catch_all
 
 _ORDERS_A_DAY, _ORDERS, _SHARE_OF_ORDERS = 5, 20, 0.01
 _REPEATS = 3
 _OVER_MEDIAN = 5
-_FEWEST_TO_COMPARE = 20
+_MIN_TO_COMPARE = 20
 """With fewer buyers nothing is limited, since nobody can say what is usual."""
 _BURST, _LASTING_DAYS = 5, 14
 _UNDATED_DAYS = 20
 _OWN_SHARE, _OVER_OTHERS = 0.1, 10
 
 
-def without_catch_alls(sales: Sales) -> Sales:
+def without_catch_alls(sales: TrainingData) -> TrainingData:
     """A catch-all customer's orders become anonymous. An id with favourites of its own is a shopper."""
-    ledger = sales.ledger
-    known = np.flatnonzero((ledger.shopper >= 0) & np.isfinite(ledger.day))
-    by_shopper = known[np.argsort(ledger.shopper[known], kind="stable")]
-    bounds, shoppers = offsets(np.bincount(ledger.shopper[known])), ledger.shopper.copy()
-    for shopper in np.flatnonzero(np.diff(bounds) >= FEWEST_CATCH_ALL_ORDERS):
+    baskets = sales.baskets
+    known = np.flatnonzero((baskets.shopper >= 0) & np.isfinite(baskets.day))
+    by_shopper = known[np.argsort(baskets.shopper[known], kind="stable")]
+    bounds, shoppers = offsets(np.bincount(baskets.shopper[known])), baskets.shopper.copy()
+    for shopper in np.flatnonzero(np.diff(bounds) >= MIN_CATCH_ALL_ORDERS):
         rows = by_shopper[bounds[shopper] : bounds[shopper + 1]]
-        days = np.unique(np.floor(ledger.day[rows]))
-        if is_catch_all(len(rows), len(days), int(np.ptp(days)) + 1) and not _has_favourite(ledger, rows):
-            shoppers[ledger.shopper == shopper] = -1
-    return replace(sales, ledger=replace(ledger, shopper=shoppers))
+        days = np.unique(np.floor(baskets.day[rows]))
+        if is_catch_all(len(rows), len(days), int(np.ptp(days)) + 1) and not _has_favourite(baskets, rows):
+            shoppers[baskets.shopper == shopper] = -1
+    return replace(sales, baskets=replace(baskets, shopper=shoppers))
 
 
-def limit_orders(sales: Sales) -> Sales:
+def limit_orders(sales: TrainingData) -> TrainingData:
     """The purchases, with an even sample of those of each buyer who has too many in a day or in all.
 
     A burst of identical anonymous orders is one buyer.
     """
-    sales = sales.take(np.flatnonzero(sales.ledger.sizes))
-    days = _days(sales.ledger)
-    buyers = _buyers(sales.ledger, days)
-    if len(np.unique(buyers)) < _FEWEST_TO_COMPARE:
+    sales = sales.take(np.flatnonzero(sales.baskets.sizes))
+    days = _days(sales.baskets)
+    buyers = _buyers(sales.baskets, days)
+    if len(np.unique(buyers)) < _MIN_TO_COMPARE:
         return sales
     visits = _pairs(buyers, days)
     rows = np.flatnonzero(_at_most(visits, _limit(visits, _ORDERS_A_DAY)))
@@ -51,47 +51,47 @@ def limit_orders(sales: Sales) -> Sales:
     rows = rows[_at_most(buyers[rows], most)]
     # A burst's few remaining orders no longer look like one, so they get a shopper's code.
     repeated = np.bincount(buyers)[buyers] > 1
-    shoppers = np.where(repeated, buyers, sales.ledger.shopper).astype(np.int32)
-    return replace(sales, ledger=replace(sales.ledger, shopper=shoppers)).take(rows)
+    shoppers = np.where(repeated, buyers, sales.baskets.shopper).astype(np.int32)
+    return replace(sales, baskets=replace(sales.baskets, shopper=shoppers)).take(rows)
 
 
-def limit_repeats(sales: Sales) -> Sales:
+def limit_repeats(sales: TrainingData) -> TrainingData:
     """The same entries, in which a shopper buys an item once a day, and no more often than all others do."""
-    ledger, buyers = sales.ledger, sales.ledger.buyers()
-    if len(np.unique(buyers[ledger.sizes > 0])) < _FEWEST_TO_COMPARE:
+    baskets, buyers = sales.baskets, sales.baskets.buyers()
+    if len(np.unique(buyers[baskets.sizes > 0])) < _MIN_TO_COMPARE:
         return sales
-    entries = np.repeat(np.arange(len(ledger)), ledger.sizes)
+    entries = np.repeat(np.arange(len(baskets)), baskets.sizes)
     buyers = buyers[entries]
-    pairs = _pairs(buyers, ledger.items)
-    days = np.where(np.isfinite(ledger.day), len(ledger) + _days(ledger), np.arange(len(ledger)))
+    pairs = _pairs(buyers, baskets.items)
+    days = np.where(np.isfinite(baskets.day), len(baskets) + _days(baskets), np.arange(len(baskets)))
     daily = _pairs(pairs, days[entries])
     lines = np.flatnonzero(_at_most(daily, _usual_most(buyers, daily)))
 
-    pairs, items = pairs[lines], ledger.items[lines]
+    pairs, items = pairs[lines], baskets.items[lines]
     others = np.bincount(items)[items] - np.bincount(pairs)[pairs]
     lines = lines[_at_most(pairs, np.maximum(others, _REPEATS * _usual_most(buyers[lines], pairs)))]
-    starts = offsets(np.bincount(entries[lines], minlength=len(ledger)))
-    ledger = replace(ledger, starts=starts, items=ledger.items[lines])
-    return replace(sales, ledger=ledger, quantities=sales.quantities[lines], prices=sales.prices[lines])
+    starts = offsets(np.bincount(entries[lines], minlength=len(baskets)))
+    baskets = replace(baskets, starts=starts, items=baskets.items[lines])
+    return replace(sales, baskets=baskets, quantities=sales.quantities[lines], prices=sales.prices[lines])
 
 
-def _has_favourite(ledger: Ledger, rows: Ints) -> bool:
+def _has_favourite(baskets: Baskets, rows: Ints) -> bool:
     """Whether these entries often hold an item that the shop's others seldom do."""
-    sold = np.bincount(ledger.items)
-    own = np.bincount(ledger.take(rows).items, minlength=len(sold))
-    shares, others = own / len(rows), (sold - own + 1) / (len(ledger) - len(rows) + 1)
+    sold = np.bincount(baskets.items)
+    own = np.bincount(baskets.take(rows).items, minlength=len(sold))
+    shares, others = own / len(rows), (sold - own + 1) / (len(baskets) - len(rows) + 1)
     return bool((shares > np.maximum(_OWN_SHARE, _OVER_OTHERS * others)).any())
 
 
-def _days(ledger: Ledger) -> Ints:
+def _days(baskets: Baskets) -> Ints:
     """A code for each entry's day. Undated entries are spread over a few days in the order they came."""
-    undated = int(np.isinf(ledger.day).sum())
-    dated = np.unique(np.floor(ledger.day[undated:]), return_inverse=True)[1]
+    undated = int(np.isinf(baskets.day).sum())
+    dated = np.unique(np.floor(baskets.day[undated:]), return_inverse=True)[1]
     spread = np.arange(undated) * _UNDATED_DAYS // max(undated, 1)
     return np.concatenate([spread, dated + (_UNDATED_DAYS if undated else 0)])
 
 
-def _buyers(purchases: Ledger, days: Ints) -> Ints:
+def _buyers(purchases: Baskets, days: Ints) -> Ints:
     """A burst is a day on which a basket comes many times as often as it has for a fortnight."""
     buyers, guests = purchases.buyers(), np.flatnonzero(purchases.shopper < 0)
     if not len(guests):

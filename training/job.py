@@ -1,159 +1,102 @@
-"""A training job: read the data, fit what it allows, and publish each result."""
+"""A training job: read the data, fit each model that the plan asks for, and publish it."""
 
-import hashlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+import time
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from datetime import UTC, datetime
+from importlib.metadata import version as installed
 from typing import Any
-from zoneinfo import ZoneInfo
 
-import numpy as np
-from numpy.typing import NDArray
-
-from app.artifacts.repository import Artifacts
-from app.catalogue import Catalogue
-from app.devices import choose_device
-from app.errors import BadInput
-from app.ledger import Sales
-from app.plan import BASKETS, SHOPPERS, TABLE, Plan
-from app.progress import Progress
-from app.store.database import Database
-from app.store.items import read_catalogue
-from app.store.jobs import Lease
-from app.store.reading import read_sales
-from app.store.versions import read_versions
-from training.baskets.model import train_default_baskets, train_paper_baskets
-from training.config import parse_config
-from training.propensity.config import PaperPropensityConfig, PropensityConfig
-from training.propensity.shoppers import train_shoppers
-from training.propensity.tables import train_table
+from app.artifacts.repository import new_version
+from app.core.errors import NotEnoughData
+from app.core.progress import Progress
+from app.database.bulk import read_training_data
+from app.database.items import read_catalogue
+from app.database.jobs import Lease
+from app.database.versions import check_kind, read_pointers, read_versions
+from app.serving.devices import choose_device
+from app.serving.plan import TrainingPlan, check_plan, parse_config
+from app.serving.shop import Shop
+from training.data import LabelledTable, OrderData
+from training.distributed import SINGLE_PROCESS, Distributed
+from training.kinds import KINDS
+from training.kinds.spec import ModelSpec, Task
 from training.publishing import Outcome, Publisher
-from training.run import Run, Trained
-from training.team import ALONE, Team
+from training.run import Run
 
 
 class Job:
     def __init__(
         self,
-        database: Database,
-        artifacts: Artifacts,
-        plan: Plan,
+        shop: Shop,
+        plan: TrainingPlan,
         progress: Progress,
         lease: Lease | None = None,
-        team: Team = ALONE,
+        distributed: Distributed = SINGLE_PROCESS,
     ) -> None:
-        self._database, self._plan = database, plan
-        parse_config(plan.config)  # refuses it before any work is done
-        self._run = Run(plan.seed, choose_device(plan.device), progress, team)
-        self._publisher = Publisher(database, artifacts, self._run, lease)
+        check_plan(plan, KINDS, shop.settings.timezone)
+        self._shop, self._plan, self._publisher = shop, plan, Publisher(shop, lease)
+        self._run = Run(plan.seed, choose_device(plan.device), progress, distributed)
 
-    def from_store(self, timezone: ZoneInfo) -> Iterator[Outcome]:
+    def from_orders(self) -> Iterator[Outcome]:
         """Each model is published as soon as it is fitted."""
+        database, data = self._shop.database, None
+        for spec, plan in [*self._asked_for(), *(self._named_models() if self._plan.includes_named else ())]:
+            if not data or (data.facts["since"], data.facts["until"]) != (plan.since, plan.until):
+                self._run.progress("Reading transactions", 0, 0)
+                sales = read_training_data(database, *plan.span(self._shop.settings.timezone))
+                data = OrderData(sales, read_catalogue(database), plan.since, plan.until)
+            yield self._fit(spec, plan, data)
+
+    def from_table(self, table: LabelledTable) -> Outcome:
+        return self._fit(KINDS["table"], self._plan, table)
+
+    def _asked_for(self) -> Iterator[tuple[ModelSpec[Any], TrainingPlan]]:
         plan = self._plan
-        self._publisher.check_name(plan.name or SHOPPERS, SHOPPERS)
-        self._run.progress("Reading transactions", 0, 0)
-        span, catalogue = plan.span(timezone), read_catalogue(self._database)
-        sales = read_sales(self._database, *span)
-        if plan.only != SHOPPERS and not plan.name:
-            yield self._baskets(plan, sales, catalogue)
-        if plan.only != BASKETS:
-            yield self._shoppers(plan, sales, catalogue)
-        for named in self._named_plans() if plan.includes_named else ():
-            if named.span(timezone) != span:
-                sales = read_sales(self._database, *(span := named.span(timezone)))
-            yield self._shoppers(named, sales, catalogue)
+        for spec in KINDS.values():
+            if spec.from_orders and plan.only in (None, spec.kind) and (spec.takes_names or not plan.name):
+                yield spec, plan
 
-    def _baskets(self, plan: Plan, sales: Sales, catalogue: Catalogue) -> Outcome:
-        config = parse_config(plan.config)
+    def _named_models(self) -> Iterator[tuple[ModelSpec[Any], TrainingPlan]]:
+        """Each as its active version was trained. One that ends at a date is a backtest, and stays."""
+        for model, _, _, manifest in read_versions(self._shop.database, only_active=True):
+            spec, tables, data = KINDS[manifest["kind"]], dict(manifest["config"]), manifest["data"]
+            if spec.from_orders and model not in (spec.kind, self._plan.name) and not data["until"]:
+                options = {name: tables.pop(name) for name in spec.plan_options}
+                options |= {"name": model, "config": tables, "since": data["since"], "until": None}
+                options |= {"recipe": manifest["recipe"], "seed": manifest["seed"]}
+                yield spec, self._plan.model_copy(update=options)
 
-        def fit() -> Trained:
-            if plan.recipe == "paper":
-                return train_paper_baskets(sales, config.paper_baskets, self._run)
-            return train_default_baskets(sales, catalogue, config.recommender, config.generator, self._run)
+    def _fit(self, spec: ModelSpec[Any], plan: TrainingPlan, data: OrderData | LabelledTable) -> Outcome:
+        model, start = plan.name or spec.kind, time.monotonic()
+        self._check_name(model, spec.kind)
+        config, tables = parse_config(plan.config, KINDS), spec.config_types[plan.recipe]
+        options = {name: getattr(plan, name) for name in spec.plan_options}
+        chosen = {name: getattr(config, name) for name in tables} | options
+        try:
+            trained = spec.train(data, Task(plan.recipe, chosen, replace(self._run, seed=plan.seed)))
+        except NotEnoughData as lack:
+            return Outcome(model, "skipped", lack.message)
+        manifest = {
+            "model": model,
+            "kind": spec.kind,
+            "version": new_version(),
+            "recipe": plan.recipe,
+            "created": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+            "pannier": installed("pannier"),
+            "device": self._run.device.type,
+            "processes": self._run.distributed.size,
+            "train_seconds": round(time.monotonic() - start, 1),
+            "seed": plan.seed,
+            "config": config.model_dump(mode="json", include=set(tables)) | options | data.settings,
+            "data": data.facts,
+            "summary": trained.summary,
+            "metrics": trained.metrics,
+        }
+        self._run.progress(f"Publishing {model}", 0, 0)
+        return self._publisher.publish(spec, trained.bundle, manifest, plan.activate)
 
-        tables = {"paper_baskets"} if plan.recipe == "paper" else {"recommender", "generator"}
-        settings = config.model_dump(mode="json", include=tables)
-        return self._publisher.fit(plan, BASKETS, BASKETS, fit, settings, _describe_sales(sales, plan))
-
-    def _shoppers(self, plan: Plan, sales: Sales, catalogue: Catalogue) -> Outcome:
-        config, settings = _propensity_config(plan)
-        fit = partial(
-            train_shoppers, sales, catalogue, plan.horizon_days, config, replace(self._run, seed=plan.seed)
-        )
-        settings["horizon_days"] = plan.horizon_days
-        return self._publisher.fit(
-            plan, plan.name or SHOPPERS, SHOPPERS, fit, settings, _describe_sales(sales, plan)
-        )
-
-    def _named_plans(self) -> Iterator[Plan]:
-        """How each named shoppers model was trained. One that ends at a date is a backtest, and stays."""
-        for model, _, _, manifest in read_versions(self._database, only_active=True):
-            if (
-                manifest["kind"] != SHOPPERS
-                or model in (SHOPPERS, self._plan.name)
-                or manifest["data"]["until"]
-            ):
-                continue
-            tables = dict(manifest["config"])
-            options = {
-                "name": model,
-                "horizon_days": tables.pop("horizon_days"),
-                "config": tables,
-                "recipe": manifest["recipe"],
-                "seed": manifest["seed"],
-                "since": manifest["data"]["since"],
-                "until": None,
-            }
-            yield self._plan.model_copy(update=options)
-
-    def from_table(
-        self,
-        name: str,
-        columns: Mapping[str, NDArray[Any]],
-        label: str,
-        positive: str | None,
-        ignore: Collection[str],
-        keep: Collection[str],
-    ) -> Outcome:
-        self._publisher.check_name(name, TABLE)
-        for option, named in (("--label", [label]), ("--ignore", ignore), ("--keep", keep)):
-            if unknown := [column for column in named if column not in columns]:
-                raise BadInput(f"{option} {unknown[0]!r} is no column. The table has {', '.join(columns)}.")
-        if both := set(ignore) & {label, *keep}:
-            raise BadInput(f"{min(both)!r} is both ignored and used. Name it in only one option.")
-        used = {column: values for column, values in columns.items() if column not in ignore}
-        config, settings = _propensity_config(self._plan)
-
-        def fit() -> Trained:
-            return train_table(used, label, positive, keep, config, self._run, ignored=ignore)
-
-        settings |= {"label": label, "positive": positive, "ignore": list(ignore), "keep": list(keep)}
-        data = {"rows": len(used[label]), "fingerprint": _fingerprint([list(used), *used.values()])}
-        return self._publisher.fit(self._plan, name, TABLE, fit, settings, data)
-
-
-def _propensity_config(plan: Plan) -> tuple[PropensityConfig | PaperPropensityConfig, dict[str, Any]]:
-    """Also as a manifest records it."""
-    config, table = parse_config(plan.config), "paper_propensity" if plan.recipe == "paper" else "propensity"
-    return getattr(config, table), config.model_dump(mode="json", include={table})
-
-
-def _describe_sales(sales: Sales, plan: Plan) -> dict[str, Any]:
-    ledger = sales.ledger
-    return {
-        "transactions": len(ledger),
-        "purchases": int(np.count_nonzero(ledger.sizes)),
-        "items": len(sales.items),
-        "shoppers": int(ledger.shopper.max(initial=-1)) + 1,
-        "fingerprint": _fingerprint([sales.items, sales.stores, sales.quantities, *vars(ledger).values()]),
-        "since": plan.since,
-        "until": plan.until,
-    }
-
-
-def _fingerprint(parts: Iterable[NDArray[Any] | list[str]]) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        numeric = isinstance(part, np.ndarray) and part.dtype != object
-        digest.update(np.asarray(part).tobytes() if numeric else repr(list(part)).encode())
-    return f"sha256:{digest.hexdigest()}"
+    def _check_name(self, model: str, kind: str) -> None:
+        taken = {name: pointer.kind for name, pointer in read_pointers(self._shop.database).items()}
+        reserved = {name: name for name, spec in KINDS.items() if spec.from_orders}
+        check_kind(model, kind, (taken | reserved).get(model))

@@ -1,24 +1,20 @@
 """From a fitted model to a live version: write it, load it back, then move the pointer."""
 
-import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from importlib.metadata import version as installed
 from typing import Any, Literal
 
-from app.artifacts.repository import Artifacts, new_version
-from app.errors import Conflict, NotEnoughData, Unavailable
-from app.plan import BASKETS, SHOPPERS, Plan
-from app.serving.models import NotFinite, load_model
-from app.standing import warning_of
-from app.store.database import Database
-from app.store.items import read_catalogue
-from app.store.jobs import Lease
-from app.store.versions import check_kind, read_pointers, read_store_time, read_versions, record_version
+from app.artifacts.bundle import Bundle
+from app.core.catalogue import UNLISTED
+from app.core.errors import Conflict, Unavailable
+from app.database.items import read_catalogue
+from app.database.jobs import Lease
+from app.database.versions import read_database_time, read_versions, record_version
+from app.serving.evaluation import warning_of
+from app.serving.shop import Shop
+from app.serving.versions import NotFinite, load_model
 from training.gates import objection
-from training.report.page import findings_of, render
-from training.run import Run, Trained
+from training.kinds.spec import ModelSpec
+from training.report.page import render
 
 State = Literal["active", "stored", "rejected", "skipped"]
 
@@ -42,78 +38,38 @@ class Outcome:
 
 
 class Publisher:
-    def __init__(self, database: Database, artifacts: Artifacts, run: Run, lease: Lease | None) -> None:
-        self._database, self._artifacts, self._run = database, artifacts, run
-        self._lease = lease
-        self._began_us = lease.began_us if lease else read_store_time(database)
+    def __init__(self, shop: Shop, lease: Lease | None) -> None:
+        self._shop, self._lease = shop, lease
+        self._began_us = lease.began_us if lease else read_database_time(shop.database)
 
-    def check_name(self, model: str, kind: str) -> None:
-        """Refuse a name before the work is done."""
-        pointer = read_pointers(self._database).get(model)
-        check_kind(model, kind, model if model in (BASKETS, SHOPPERS) else pointer.kind if pointer else None)
-
-    def fit(
-        self,
-        plan: Plan,
-        model: str,
-        kind: str,
-        train: Callable[[], Trained],
-        config: dict[str, Any],
-        data: dict[str, Any],
+    def publish(
+        self, spec: ModelSpec[Any], bundle: Bundle, manifest: dict[str, Any], activate: bool
     ) -> Outcome:
-        start = time.monotonic()
-        try:
-            trained = train()
-        except NotEnoughData as lack:
-            return Outcome(model, "skipped", str(lack))
-        manifest: dict[str, Any] = {
-            "model": model,
-            "kind": kind,
-            "version": new_version(),
-            "recipe": plan.recipe,
-            "created": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
-            "pannier": installed("pannier"),
-            "device": self._run.device.type,
-            "processes": self._run.team.size,
-            "train_seconds": round(time.monotonic() - start, 1),
-            "seed": plan.seed,
-            "config": config,
-            "data": data,
-            "summary": trained.summary,
-            "metrics": trained.metrics,
-        }
-        state, reason = self._publish(trained, manifest, plan.activate)
-        return Outcome(
-            model, state, reason, manifest["version"], trained.summary, trained.metrics, warning_of(manifest)
-        )
+        model, metrics, database = manifest["model"], manifest["metrics"], self._shop.database
+        active, catalogue = read_versions(database, model, only_active=True), read_catalogue(database)
+        content = spec.report(metrics, bundle, lambda item: catalogue.get(item, UNLISTED).name or item)
+        manifest["objection"] = objection(spec, manifest, active[0].manifest if active else None)
+        manifest["verdict"], warning = content.verdict, warning_of(spec.evaluation(metrics))
+        self._shop.artifacts.write(bundle, manifest, render(manifest, content, warning))
+        state, reason = self._record(manifest, activate)
+        return Outcome(model, state, reason, manifest["version"], manifest["summary"], metrics, warning)
 
-    def _publish(
-        self, trained: Trained, manifest: dict[str, Any], activate: bool
-    ) -> tuple[State, str | None]:
-        model, version = manifest["model"], manifest["version"]
-        self._run.progress(f"Publishing {model}", 0, 0)
-        active = read_versions(self._database, model, only_active=True)
-        objected = manifest["objection"] = objection(manifest, active[0].manifest if active else None)
-        wanted = activate and not objected
-        findings = findings_of(
-            manifest, trained.bundle.values.get("items", []), read_catalogue(self._database)
-        )
-        manifest["verdict"] = findings.verdict
-        self._artifacts.write(trained.bundle, manifest, render(manifest, findings))
+    def _record(self, manifest: dict[str, Any], activate: bool) -> tuple[State, str | None]:
+        model, version, objected = manifest["model"], manifest["version"], manifest["objection"]
         try:
-            load_model(self._artifacts, model, version, None)
+            load_model(self._shop, model, version)
         except Unavailable as unfit:
-            self._artifacts.remove(model, version)
+            self._shop.artifacts.remove(model, version)
             if isinstance(unfit, NotFinite):
                 return "rejected", str(unfit)
             raise
+        began_us = self._began_us if activate and not objected else None
         try:
-            live = record_version(self._database, manifest, self._began_us if wanted else None, self._lease)
+            if record_version(self._shop.database, manifest, began_us, self._lease):
+                return "active", None
         except Conflict:  # after any other failure the version may be recorded after all
-            self._artifacts.remove(model, version)
+            self._shop.artifacts.remove(model, version)
             raise
-        if live:
-            return "active", None
         override = f"To serve it: pannier models activate {model} {version}"
         if not activate:
             return "stored", f"{objected or ''} {override}".lstrip()

@@ -10,16 +10,16 @@ import numpy as np
 import torch
 
 from app.artifacts.bundle import Bundle
-from app.progress import Progress, silent
-from training.team import ALONE, Team
+from app.core.progress import Progress, no_progress
+from training.distributed import SINGLE_PROCESS, Distributed
 
 
 @dataclass(frozen=True)
 class Run:
     seed: int = 0
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
-    progress: Progress = silent
-    team: Team = ALONE
+    progress: Progress = no_progress
+    distributed: Distributed = SINGLE_PROCESS
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream of its own for each purpose, so that one stage's draws never shift another's."""
@@ -32,17 +32,17 @@ class Run:
             torch.manual_seed(int(self.rng(purpose).integers(2**63)))
             yield
 
-    def fast_products(self) -> AbstractContextManager[object]:
+    def autocast(self) -> AbstractContextManager[object]:
         """Multiply matrices in bfloat16, where the hardware does that several times faster."""
         if self.device.type == "cuda":
             fast = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
-            fast = self.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+            fast = self.device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
         return torch.autocast(self.device.type, torch.bfloat16) if fast else nullcontext()
 
 
 @dataclass(frozen=True)
-class Trained:
+class TrainedModel:
     bundle: Bundle
     metrics: dict[str, Any]
     """Held-out figures beside their baselines, as JSON values. What could not be measured is None."""

@@ -8,17 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
-from zoneinfo import ZoneInfo
 
-from app.artifacts.repository import Artifacts
-from app.errors import PannierError, Unavailable
-from app.plan import Plan
-from app.progress import Progress
-from app.serving.lifecycle import prune
-from app.store import jobs
-from app.store.database import Database
-from app.store.jobs import Lease, LeaseLost
-from app.store.reading import has_transactions
+from app.core.errors import PannierError, Unavailable, for_command_line
+from app.core.progress import Progress
+from app.database import jobs
+from app.database.jobs import Lease, LeaseLost
+from app.database.queries import has_transactions
+from app.serving.background import PeriodicTask
+from app.serving.plan import TrainingPlan
+from app.serving.shop import Shop
+from app.serving.versions import prune
 from training.job import Job
 from training.publishing import Outcome
 
@@ -28,15 +27,13 @@ log = logging.getLogger("pannier")
 
 @dataclass(frozen=True)
 class Schedule:
-    plan: Plan
+    plan: TrainingPlan
     seconds: float
 
 
 @dataclass(frozen=True)
 class Worker:
-    database: Database
-    artifacts: Artifacts
-    timezone: ZoneInfo
+    shop: Shop
     lease_seconds: float
     keep: int | None = None
     """Prune to this many versions of each model after a job."""
@@ -46,9 +43,9 @@ class Worker:
         while True:
             try:
                 # Waiting for the first orders spares a new shop a whole interval with no model.
-                if schedule and has_transactions(self.database):
-                    jobs.enqueue_if_due(self.database, schedule.plan.model_dump(), schedule.seconds)
-                if lease := jobs.claim(self.database, self.lease_seconds):
+                if schedule and has_transactions(self.shop.database):
+                    jobs.enqueue_if_due(self.shop.database, schedule.plan.model_dump(), schedule.seconds)
+                if lease := jobs.claim(self.shop.database, self.lease_seconds):
                     self._run_job(lease)
                     gc.collect()
                     continue
@@ -64,45 +61,42 @@ class Worker:
         log.info("Job %s: attempt %s of %s", lease.job_id, lease.attempt, jobs.ATTEMPTS)
         try:
             with self._heartbeat(lease) as progress:
-                job = Job(self.database, self.artifacts, Plan(**lease.plan), progress, lease)
-                outcomes = list(job.from_store(self.timezone))
+                job = Job(self.shop, TrainingPlan(**lease.plan), progress, lease)
+                outcomes = list(job.from_orders())
         except LeaseLost:
             raise
         except Exception as failure:
             known = isinstance(failure, PannierError)
-            cause = (
-                str(failure)
-                if known
-                else f"Training broke off with {type(failure).__name__}. See the worker's log."
-            )
-            log.error("Job %s: %s", lease.job_id, cause, exc_info=not known)
+            unknown = f"Training broke off with {type(failure).__name__}. See the worker's log."
+            cause = failure.message if isinstance(failure, PannierError) else unknown
+            log.error("Job %s: %s", lease.job_id, for_command_line(cause), exc_info=not known)
             if known and not isinstance(failure, Unavailable):  # another try would meet the same refusal
-                jobs.finish(self.database, lease, "failed", [], cause)
+                jobs.finish(self.shop.database, lease, "failed", [], cause)
             else:
-                jobs.retry(self.database, lease, cause)
+                jobs.retry(self.shop.database, lease, cause)
         except BaseException:
             with suppress(PannierError):
-                jobs.release(self.database, lease)
+                jobs.release(self.shop.database, lease)
             raise
         else:
             self._finish(lease, outcomes)
 
     def _finish(self, lease: Lease, outcomes: list[Outcome]) -> None:
         for outcome in outcomes:
-            log.info("Job %s: %s", lease.job_id, outcome.headline)
+            log.info("Job %s: %s", lease.job_id, for_command_line(outcome.headline))
         states = {outcome.state for outcome in outcomes}
         state = "failed" if states == {"skipped"} else "rejected" if "rejected" in states else "succeeded"
         error = " ".join(outcome.headline for outcome in outcomes) if state != "succeeded" else None
         models = [{name: value for name, value in vars(o).items() if name != "metrics"} for o in outcomes]
-        jobs.finish(self.database, lease, state, models, error)
+        jobs.finish(self.shop.database, lease, state, models, error)
         if self.keep:
-            prune(self.database, self.artifacts, None, self.keep)
+            prune(self.shop, None, self.keep)
 
     @contextmanager
     def _heartbeat(self, lease: Lease) -> Iterator[Progress]:
         """Renews the lease from a thread. Once it is lost, the next report of progress ends the job."""
         latest: dict[str, Any] = {"stage": "Starting", "done": 0, "total": 0}
-        ended, lost = threading.Event(), threading.Event()
+        lost = threading.Event()
 
         def progress(stage: str, done: int, total: int) -> None:
             nonlocal latest
@@ -110,20 +104,11 @@ class Worker:
                 raise LeaseLost
             latest = {"stage": stage, "done": int(done), "total": int(total)}
 
-        def beat() -> None:
-            while not ended.wait(min(_POLL_SECONDS, lease.seconds / 4)):
-                try:
-                    jobs.report(self.database, lease, latest)
-                except LeaseLost:
-                    return lost.set()
-                except Unavailable:
-                    continue  # the lease may outlast the outage
-            return None
+        def renew() -> None:
+            try:
+                jobs.report(self.shop.database, lease, latest)
+            except LeaseLost:
+                lost.set()
 
-        thread = threading.Thread(target=beat, name="heartbeat", daemon=True)
-        thread.start()
-        try:
+        with PeriodicTask("renew the job's lease", min(_POLL_SECONDS, lease.seconds / 4), renew):
             yield progress
-        finally:
-            ended.set()
-            thread.join()

@@ -1,23 +1,44 @@
 """What the routers share."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar
 
 import orjson
-from fastapi import Body, Request, Response
+from fastapi import Body, Depends, Request, Response
+from fastapi.openapi.models import Example
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from app.api.problems import problem_of
-from app.errors import BadInput, PannierError, describe_faults
-from app.fields import Document
+from app.core.errors import BadInput, PannierError, describe_errors
+from app.core.scratch import scratch_folder
+from app.serving.fields import StrictModel
 from app.serving.service import Service
 
-Entry = TypeVar("Entry", bound=Document)
+Entry = TypeVar("Entry", bound=StrictModel)
 
 
 def service(request: Request) -> Service:
     found: Service = request.scope["state"]["service"]
     return found
+
+
+async def _service(request: Request) -> Service:  # async, or FastAPI would call it in a thread
+    return service(request)
+
+
+async def _temp_folder() -> AsyncIterator[Path]:
+    with scratch_folder() as folder:
+        yield folder
+
+
+ServiceDep = Annotated[Service, Depends(_service)]
+TempFolder = Annotated[Path, Depends(_temp_folder)]
+"""A private folder that lasts until the reply has been sent."""
+
+
+class Csv(Response):
+    media_type = "text/csv"
 
 
 def reply(document: object, status: int = 200) -> Response:
@@ -26,21 +47,18 @@ def reply(document: object, status: int = 200) -> Response:
 
 
 def examples(**bodies: dict[str, Any]) -> Any:
-    return Body(
-        openapi_examples={
-            name: {"summary": name.replace("_", " "), "value": body} for name, body in bodies.items()
-        }
-    )
+    shown = {name: Example(summary=name.replace("_", " "), value=body) for name, body in bodies.items()}
+    return Body(openapi_examples=shown)
 
 
 def _or_refusal(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
     try:
         return validate(value)
     except ValidationError as invalid:
-        return BadInput(describe_faults(invalid.errors()))
+        return BadInput(describe_errors(invalid.errors()))
 
 
-class Batch(Document, Generic[Entry]):
+class Batch(StrictModel, Generic[Entry]):
     requests: list[Annotated[Entry, WrapValidator(_or_refusal)]] = Field(max_length=1_000)
 
 
@@ -51,6 +69,5 @@ async def reply_to_batch(
     entries: Sequence[Entry | PannierError] = batch.requests
     answers = iter(await answer([entry for entry in entries if not isinstance(entry, PannierError)]))
     results = (entry if isinstance(entry, PannierError) else next(answers) for entry in entries)
-    return reply(
-        {"results": [{"error": problem_of(r)} if isinstance(r, PannierError) else r for r in results]}
-    )
+    documents = [{"error": problem_of(r)} if isinstance(r, PannierError) else r for r in results]
+    return reply({"results": documents})

@@ -7,15 +7,16 @@ from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from app.pages import CONSOLE, CONSOLE_POLICY, FRAME_POLICY, page_headers
+from app.api.pages import CONSOLE, CONSOLE_POLICY, FRAME_POLICY, page_headers
+
+OPEN_PAGES = ("/", "/console/{path}")
 
 
 class _Files(StaticFiles):
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
-        response.headers.update(
-            page_headers(FRAME_POLICY if Path(path).name == "frame.html" else CONSOLE_POLICY)
-        )
+        policy = FRAME_POLICY if Path(path).name == "frame.html" else CONSOLE_POLICY
+        response.headers.update(page_headers(policy))
         return response
 
 

@@ -2,24 +2,26 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from app import limits
-from app.api.common import examples, reply, service
+from app.api.common import ServiceDep, examples, reply
+from app.api.routing import MIB, Scope, access
 from app.api.schemas import Items, Merged
-from app.catalogue import search
-from app.fields import Document, Id, Text
-from app.store.items import delete_item, set_items
+from app.core import limits
+from app.core.catalogue import search
+from app.database.items import delete_item, set_items
+from app.serving.fields import Id, StrictModel, Text
 
 router = APIRouter(tags=["Items"])
+_LOOKUP = examples(two_items={"items": ["flour", "eggs"]})
 _EXAMPLES = examples(
     out_of_stock={"items": [{"item": "flour", "available": False}]},
     a_new_item={"items": [{"item": "rye-flour", "name": "Rye flour 1 kg", "category": "Baking"}]},
 )
 
 
-class ItemChange(Document):
+class ItemChange(StrictModel):
     """A field that is left out keeps its value; null clears it."""
 
     item: Id
@@ -30,39 +32,49 @@ class ItemChange(Document):
     recommendable: bool | None = None
 
 
-class ItemChanges(Document):
+class LookupRequest(StrictModel):
+    items: list[Id] = Field(max_length=1_000, fail_fast=True)
+
+
+class ItemsRequest(StrictModel):
     items: list[ItemChange] = Field(min_length=1, max_length=50_000, fail_fast=True)
 
 
 @router.patch("/items", response_model=Merged)
-async def change_items(request: Request, changes: Annotated[ItemChanges, _EXAMPLES]) -> Response:
+@access(Scope.write, 8 * MIB)
+async def change_items(shop: ServiceDep, changes: Annotated[ItemsRequest, _EXAMPLES]) -> Response:
     """Merge the given fields. This process follows at once, and every other within two seconds."""
-    shop = service(request)
-    await shop.write(
-        set_items, shop.database, [change.model_dump(exclude_unset=True) for change in changes.items]
-    )
-    await shop.read(shop.registry.refresh)
+    fields = [change.model_dump(exclude_unset=True) for change in changes.items]
+    await shop.write_and_reload(set_items, shop.database, fields)
     return reply({"merged": len({change.item for change in changes.items})})
 
 
 @router.get("/items", response_model=Items)
+@access(Scope.read)
 async def search_items(
-    request: Request,
+    shop: ServiceDep,
     q: Annotated[str, Query(max_length=200, description="Words of the id, name or category.")] = "",
     limit: Annotated[int, Query(ge=1, le=1_000)] = 20,
     offset: Annotated[int, Query(ge=0)] = 0,
 ) -> Response:
     """Items that hold every word, in any letter case and with or without accents; closest first."""
-    shop = service(request)
-    catalogue = shop.registry.live.catalogue
+    catalogue = shop.registry.snapshot.catalogue
     found = await shop.compute(search, catalogue, q)
     page = [{"item": item, **catalogue[item].document()} for item in found[offset : offset + limit]]
     return reply({"items": page, "total": len(found)})
 
 
+@router.post("/items/lookup", response_model=Items)
+@access(Scope.read, MIB)
+async def look_up_items(shop: ServiceDep, lookup: Annotated[LookupRequest, _LOOKUP]) -> Response:
+    """The catalogue's entries for these ids. Unknown ones are left out."""
+    catalogue = shop.registry.snapshot.catalogue
+    known = [item for item in dict.fromkeys(lookup.items) if item in catalogue]
+    return reply({"items": [{"item": i, **catalogue[i].document()} for i in known], "total": len(known)})
+
+
 @router.delete("/items/{item:path}", status_code=204)
-async def remove_item(request: Request, item: Id) -> None:
+@access(Scope.write)
+async def remove_item(shop: ServiceDep, item: Id) -> None:
     """Remove an item that no stored order holds. Finding that out reads every transaction."""
-    shop = service(request)
-    await shop.write(delete_item, shop.database, item)
-    await shop.read(shop.registry.refresh)
+    await shop.write_and_reload(delete_item, shop.database, item)

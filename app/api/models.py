@@ -2,40 +2,41 @@
 
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 from pydantic import Field
 
-from app.api.common import reply, service
+from app.api.common import ServiceDep, reply
+from app.api.pages import FRAME_POLICY, page_headers
+from app.api.routing import Scope, access
 from app.api.schemas import Models, Version, Versions
-from app.fields import Document, Id, ModelName
-from app.pages import FRAME_POLICY, page_headers
-from app.serving.lifecycle import activate_version, roll_back
-from app.store.versions import read_pointers, read_version, read_versions, rollback_target
+from app.database.versions import read_pointers, read_version, rollback_target
+from app.serving.fields import Id, ModelName, StrictModel
+from app.serving.versions import activate_version, describe_versions, roll_back
 
 router = APIRouter(tags=["Models"])
 
 
-class Rollback(Document):
+class RollbackRequest(StrictModel):
     version: Id | None = Field(
         None, description="The `rollback_target` that you saw. If it has changed, a 409."
     )
 
 
 @router.get("/models", response_model=Models)
-async def get_models(request: Request) -> Response:
+@access(Scope.read)
+async def get_models(shop: ServiceDep) -> Response:
     """Each model with its active version's held-out metrics, and for propensity its segments."""
-    shop = service(request)
     pointers = await shop.read(read_pointers, shop.database)
-    active = {v.model: v.document() for v in await shop.read(read_versions, shop.database, only_active=True)}
-    live = shop.registry.live
+    active = {v["model"]: v for v in await shop.read(describe_versions, shop, only_active=True)}
+    snapshot = shop.registry.snapshot
     models: list[dict[str, Any]] = [
         {
             "model": name,
             "kind": pointer.kind,
             "active_version": pointer.active_version,
-            "serving_version": live.models[name].version if name in live.models else None,
-            "error": live.failures[name].cause if name in live.failures else None,
+            "serving_version": snapshot.models[name].version if name in snapshot.models else None,
+            "error": snapshot.failures[name].cause if name in snapshot.failures else None,
             "active": active.get(name),
         }
         for name, pointer in pointers.items()
@@ -44,39 +45,32 @@ async def get_models(request: Request) -> Response:
 
 
 @router.get("/models/{model}/versions", response_model=Versions)
-async def get_versions(request: Request, model: ModelName) -> Response:
+@access(Scope.read)
+async def get_versions(shop: ServiceDep, model: ModelName) -> Response:
     """Newest first."""
-    shop = service(request)
-    versions = [version.document() for version in await shop.read(read_versions, shop.database, model)]
-    return reply(
-        {"versions": versions, "rollback_target": await shop.read(rollback_target, shop.database, model)}
-    )
+    versions = await shop.read(describe_versions, shop, model)
+    target = await shop.read(rollback_target, shop.database, model)
+    return reply({"versions": versions, "rollback_target": target})
 
 
 @router.get("/models/{model}/versions/{version}/report", response_class=HTMLResponse)
-async def get_report(request: Request, model: ModelName, version: Id) -> Response:
+@access(Scope.read)
+async def get_report(shop: ServiceDep, model: ModelName, version: Id) -> Response:
     """The version's verdict, figures and charts, as one HTML file that needs nothing else."""
-    shop = service(request)
     found = await shop.read(read_version, shop.database, model, version)
     report = await shop.read(shop.artifacts.report, found.model, found.version)
     return HTMLResponse(report, headers=page_headers(FRAME_POLICY))
 
 
 @router.post("/models/{model}/versions/{version}/activate", response_model=Version)
-async def activate(request: Request, model: ModelName, version: Id) -> Response:
+@access(Scope.admin)
+async def activate(shop: ServiceDep, model: ModelName, version: Id) -> Response:
     """Checks that the version loads, then switches every replica to it."""
-    shop = service(request)
-    activated = await shop.write(activate_version, shop.database, shop.artifacts, model, version)
-    await shop.read(shop.registry.refresh)
-    return reply(activated.document())
+    return reply(await shop.write_and_reload(activate_version, shop, model, version))
 
 
 @router.post("/models/{model}/rollback", response_model=Version)
-async def rollback(request: Request, model: ModelName, wanted: Rollback | None = None) -> Response:
+@access(Scope.admin)
+async def rollback(shop: ServiceDep, model: ModelName, wanted: RollbackRequest | None = None) -> Response:
     """Activate the version that was active before this one. A second rollback goes further back."""
-    shop = service(request)
-    restored = await shop.write(
-        roll_back, shop.database, shop.artifacts, model, wanted.version if wanted else None
-    )
-    await shop.read(shop.registry.refresh)
-    return reply(restored.document())
+    return reply(await shop.write_and_reload(roll_back, shop, model, wanted.version if wanted else None))

@@ -5,24 +5,24 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.problems import Problem
-from app.lines import Status
-from app.plan import Plan
-from app.serving.receipts import Line
+from app.core.lines import Status
+from app.serving.plan import TrainingPlan
+from app.serving.transactions import Line
 
 Result = TypeVar("Result")
 
 
-class Reply(BaseModel):
+class ResponseModel(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Reason(Reply):
+class Reason(ResponseModel):
     item: str
     name: str | None
     source: Literal["cart", "history"]
 
 
-class Recommendation(Reply):
+class Recommendation(ResponseModel):
     item: str = Field(examples=["sugar"])
     probability: float = Field(
         ge=0, le=1, examples=[0.31], description="That the item ends up in this purchase."
@@ -31,20 +31,20 @@ class Recommendation(Reply):
     because: list[Reason] | None = Field(None, description="With `explain`; strongest first.")
 
 
-class Recommendations(Reply):
+class Recommendations(ResponseModel):
     recommendations: list[Recommendation]
     unknown_items: list[str] = Field(examples=[[]])
     basis: Literal["basket", "shopper", "basket+shopper", "popular"]
     model_version: str
 
 
-class Effect(Reply):
+class Effect(ResponseModel):
     feature: str
     value: float | str | bool | None
     effect: float = Field(description="The probability, less what it would be with a typical value.")
 
 
-class Propensity(Reply):
+class Propensity(ResponseModel):
     probability: float = Field(ge=0, le=1, examples=[0.42])
     cluster: int = Field(description="One of this version's segments in `GET /models`.")
     horizon_days: int | None = Field(None, examples=[30])
@@ -54,22 +54,22 @@ class Propensity(Reply):
     because: list[Effect] | None = Field(None, description="With `explain`; largest first.")
 
 
-class Failed(Reply):
+class Failed(ResponseModel):
     error: Problem
 
 
-class Results(Reply, Generic[Result]):
+class Results(ResponseModel, Generic[Result]):
     results: list[Result | Failed]
 
 
-class SyntheticBaskets(Reply):
+class SyntheticBaskets(ResponseModel):
     baskets: list[list[str]] = Field(examples=[[["flour", "eggs", "milk"]]])
     seed: int
     method: Literal["sequential", "chain"]
     model_version: str
 
 
-class Posted(Reply):
+class Posted(ResponseModel):
     new: int
     unchanged: int
     replaced: int
@@ -77,7 +77,7 @@ class Posted(Reply):
     erased: int = Field(description="Not stored, since their shopper was erased after them.")
 
 
-class StoredTransaction(Reply):
+class StoredTransaction(ResponseModel):
     transaction_id: str
     shopper_id: str | None
     time: str | None
@@ -88,7 +88,7 @@ class StoredTransaction(Reply):
     items: list[Line]
 
 
-class CatalogueItem(Reply):
+class CatalogueItem(ResponseModel):
     item: str
     name: str | None
     category: str | None
@@ -98,18 +98,18 @@ class CatalogueItem(Reply):
     listed: bool = Field(description="Whether a product list or a patch has named it, and not only orders.")
 
 
-class Items(Reply):
+class Items(ResponseModel):
     items: list[CatalogueItem]
     total: int = Field(description="Of all matches, beyond `limit` too.")
 
 
-class Merged(Reply):
+class Merged(ResponseModel):
     merged: int
 
 
-class Version(Reply):
+class Version(ResponseModel):
     model: str
-    kind: Literal["baskets", "shoppers", "table"]
+    kind: str = Field(examples=["baskets", "shoppers", "table"])
     version: str
     active: bool
     recipe: Literal["default", "paper"]
@@ -128,41 +128,41 @@ class Version(Reply):
     metrics: dict[str, Any] = Field(description="Held-out figures beside their baselines.")
 
 
-class Versions(Reply):
+class Versions(ResponseModel):
     versions: list[Version]
     rollback_target: str | None = Field(description="The version that a rollback would make active.")
 
 
-class Model(Reply):
+class Model(ResponseModel):
     model: str
-    kind: Literal["baskets", "shoppers", "table"]
+    kind: str = Field(examples=["baskets", "shoppers", "table"])
     active_version: str | None
     serving_version: str | None = Field(description="What this replica has loaded.")
     error: str | None = Field(description="Why the active version is not loaded.")
     active: Version | None
 
 
-class Models(Reply):
+class Models(ResponseModel):
     models: list[Model]
 
 
-class Shopper(Reply):
+class Shopper(ResponseModel):
     shopper_id: str
     total: int = Field(description="Of all their transactions, beyond `limit` too.")
     transactions: list[StoredTransaction]
 
 
-class Erased(Reply):
+class Erased(ResponseModel):
     erased_transactions: int
 
 
-class Progress(Reply):
+class Progress(ResponseModel):
     stage: str
     done: int
     total: int = Field(description="0 while unknown.")
 
 
-class Outcome(Reply):
+class Outcome(ResponseModel):
     model: str
     state: Literal["active", "stored", "rejected", "skipped"]
     reason: str | None = Field(description="Why it is not active.")
@@ -171,10 +171,10 @@ class Outcome(Reply):
     warning: str | None = Field(None, description="Why its answers should not be relied on.")
 
 
-class Job(Reply):
+class Job(ResponseModel):
     id: str
     state: Literal["queued", "running", "succeeded", "rejected", "failed"]
-    plan: Plan
+    plan: TrainingPlan
     attempts: int
     progress: Progress | None
     models: list[Outcome]
@@ -184,14 +184,51 @@ class Job(Reply):
     finished: str | None
 
 
-class Jobs(Reply):
+class Jobs(ResponseModel):
     jobs: list[Job]
 
 
-class Health(Reply):
+class ShopStatus(ResponseModel):
+    transactions: int
+    purchases: int
+    shoppers: int
+    items: int
+    clock: str | None = Field(description="The time of the newest transaction.")
+    models: dict[str, str | None] = Field(description="The active version of each.")
+    warnings: dict[str, str] = Field(description="Why an active version should not be relied on, by model.")
+
+
+class ListedShopper(ResponseModel):
+    shopper_id: str
+    transactions: int
+    last_time: str | None
+
+
+class Shoppers(ResponseModel):
+    shoppers: list[ListedShopper]
+
+
+class SizeCount(ResponseModel):
+    size: int
+    baskets: int
+
+
+class ItemCount(ResponseModel):
+    item: str
+    name: str | None
+    baskets: int
+
+
+class BasketProfile(ResponseModel):
+    baskets: int = Field(description="How many were counted.")
+    sizes: list[SizeCount]
+    items: list[ItemCount] = Field(description="The twenty commonest, apart from `containing`.")
+
+
+class Health(ResponseModel):
     status: Literal["ok"]
 
 
-class Readiness(Reply):
+class Readiness(ResponseModel):
     status: Literal["ready"]
     models: dict[str, str] = Field(description="The version that each model serves.")

@@ -2,15 +2,16 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 
-from app.api.common import examples, reply, service
+from app.api.common import ServiceDep, examples, reply
+from app.api.routing import MIB, Scope, access
 from app.api.schemas import Posted, StoredTransaction
-from app.errors import NotFound
-from app.fields import Id
-from app.serving.receipts import Posting, post
-from app.store.reading import read_transaction
-from app.store.transactions import delete_transaction
+from app.core.errors import NotFound
+from app.database.queries import read_transaction
+from app.database.transactions import delete_transaction
+from app.serving.fields import Id
+from app.serving.transactions import TransactionsRequest, post
 
 router = APIRouter(tags=["Transactions"])
 _ORDER = {
@@ -25,23 +26,23 @@ _UNKNOWN = "No transaction with this id is stored. Ids keep their case and leadi
 
 
 @router.post("/transactions", response_model=Posted)
-async def post_transactions(request: Request, posting: Annotated[Posting, _EXAMPLES]) -> Response:
+@access(Scope.write, 8 * MIB)
+async def post_transactions(shop: ServiceDep, body: Annotated[TransactionsRequest, _EXAMPLES]) -> Response:
     """All or nothing, and durable once answered. The same id again is merged with the stored one."""
-    shop = service(request)
-    stored = await shop.write(post, shop.database, shop.settings.timezone, posting)
+    stored = await shop.write(post, shop.database, shop.settings.timezone, body)
     return reply(stored.transactions())
 
 
 @router.get("/transactions/{transaction_id:path}", response_model=StoredTransaction)
-async def get_transaction(request: Request, transaction_id: Id) -> Response:
-    shop = service(request)
+@access(Scope.read)
+async def get_transaction(shop: ServiceDep, transaction_id: Id) -> Response:
     if not (found := await shop.read(read_transaction, shop.database, transaction_id)):
         raise NotFound(_UNKNOWN)
     return reply(found)
 
 
 @router.delete("/transactions/{transaction_id:path}", status_code=204)
-async def remove_transaction(request: Request, transaction_id: Id) -> None:
-    shop = service(request)
+@access(Scope.write)
+async def remove_transaction(shop: ServiceDep, transaction_id: Id) -> None:
     if not await shop.write(delete_transaction, shop.database, transaction_id):
         raise NotFound(_UNKNOWN)

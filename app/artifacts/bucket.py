@@ -7,13 +7,13 @@ from pathlib import Path
 from botocore.exceptions import BotoCoreError
 from s3fs import S3FileSystem
 
-from app.errors import Unavailable
+from app.core.errors import Unavailable
 
 _QUICK_TO_FAIL = {"connect_timeout": 3, "read_timeout": 15, "retries": {"max_attempts": 1}}
 
 
 class Bucket:
-    """A folder counts only once the store records its version, so it need not appear all at once."""
+    """A folder counts only once the database records its version, so it need not appear all at once."""
 
     def __init__(self, url: str) -> None:
         self._url = url.rstrip("/")

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from app.artifacts.bundle import Bundle
-from app.artifacts.formats import FORMAT, upgraded
 
+FORMAT = 2
 MANIFEST = "manifest.json"
 _VALUES = "values.json"
 _REPORT = "report.html"
@@ -31,7 +31,7 @@ def read_folder(folder: Path) -> tuple[Bundle, dict[str, Any]]:
     manifest = _read_manifest(folder)
     for name, checksum in manifest["files"].items():
         _verify(folder, name, checksum)
-    return upgraded(_read_bundle(folder), manifest["format"], manifest.get("kind")), manifest
+    return _read_bundle(folder), manifest
 
 
 def read_report(folder: Path) -> bytes:
@@ -44,8 +44,10 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
     manifest = json.loads((folder / MANIFEST).read_bytes())
     if not isinstance(manifest, dict) or not {"format", "files"} <= manifest.keys():
         raise ValueError(f"{MANIFEST} is incomplete")
-    if manifest["format"] not in range(1, FORMAT + 1):
-        raise ValueError(f"its format {manifest['format']} comes from a newer Pannier, so upgrade this one")
+    if (found := manifest["format"]) not in range(1, FORMAT + 1):
+        newer = isinstance(found, int) and found > FORMAT
+        origin = "a newer Pannier, so upgrade this one" if newer else "no release of Pannier"
+        raise ValueError(f"its format {found} comes from {origin}")
     return manifest
 
 

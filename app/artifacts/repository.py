@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from app.artifacts.bundle import Bundle
 from app.artifacts.folder import read_folder, read_report, write_folder
-from app.errors import BadInput, Unavailable
+from app.core.errors import BadInput, Unavailable
 
 _Read = TypeVar("_Read")
 

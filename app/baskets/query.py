@@ -1,10 +1,10 @@
-"""What a recommender of either recipe is asked, and what it answers. Items are shelf codes."""
+"""What a recommender of either recipe is asked, and what it answers. Items are codes of an `ItemIndex`."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from app.arrays import Floats, Ints
-from app.ledger import Histories
+from app.core.arrays import Floats, Ints
+from app.core.baskets import Histories
 
 
 class Query(NamedTuple):
@@ -12,7 +12,7 @@ class Query(NamedTuple):
 
     cart: Ints
     k: int
-    banned: Ints  # never to be returned, like the cart and whatever the shelf calls ineligible
+    banned: Ints  # never to be returned, like the cart and whatever the index calls ineligible
     only: Ints | None = None  # when given, nothing else may be returned
     shopper: int = -1  # a position in the batch's histories; -1 is anonymous
     explain: bool = False
@@ -34,8 +34,8 @@ class Ranking(NamedTuple):
 
 
 class Recommender(Protocol):
-    """Built from a bundle and a shelf. It never changes, and any thread may call it."""
+    """Built from a bundle and an `ItemIndex`. It never changes, and any thread may call it."""
 
     def recommend(self, queries: Sequence[Query], histories: Histories | None, now: float) -> list[Ranking]:
-        """`now` is the shop's clock as a ledger day. It matters only where there are histories."""
+        """`now` is the shop's clock in days since 1970. It matters only where there are histories."""
         ...

@@ -10,8 +10,8 @@ from typing import Literal
 
 import numpy as np
 
-from app.arrays import Floats
-from app.errors import BadInput
+from app.core.arrays import Floats
+from app.core.errors import BadInput
 
 Value = str | float | bool | None
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

@@ -1,26 +1,36 @@
 """A trained propensity model: raw features in; probability, cluster and reasons out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from scipy.special import expit
 
-from app.arrays import Floats, Ints
 from app.artifacts.bundle import Bundle
+from app.core.arrays import Floats, Ints, chunks
 from app.propensity.columns import Column
-from app.propensity.encoding import Knots, Ramps
+from app.propensity.encoding import Knots, PiecewiseLinear
 from app.propensity.network import Centres, Network
-from app.propensity.scores import Effect, Scores
 
 REASONS = 5
-_CHUNK = 256  # rows at a time, so that the hidden layers stay in the cache
-_SMALLEST_EFFECT = 5e-5
+_MIN_EFFECT = 5e-5
 
 Shift = Callable[[Floats], Floats]
 """Takes raw rows and gives what is to be added to their log odds."""
+
+
+class Effect(NamedTuple):
+    feature: str
+    value: float | str | bool | None  # in the user's own units
+    effect: float  # the probability, less what it would be with a typical value of this feature
+
+
+class Scores(NamedTuple):
+    probabilities: Floats
+    clusters: Ints
+    because: list[list[Effect]] | None = None  # per row, largest effect first, when asked for
 
 
 @dataclass(frozen=True)
@@ -30,7 +40,7 @@ class Model:
     columns: list[Column]
     typical: Floats  # per column, its median or commonest value
     knots: Knots
-    ramps: Ramps
+    piecewise: PiecewiseLinear
     network: Network
     centres: Centres
     slope: float = 1.0
@@ -49,7 +59,7 @@ class Model:
         """Each row's calibrated log odds and cluster."""
         logits, clusters = np.empty(len(rows)), np.empty(len(rows), np.int64)
         for chunk in chunks(len(rows)):
-            inputs = self.ramps(self.knots.places(rows[chunk]).double())
+            inputs = self.piecewise(self.knots.positions(rows[chunk]).double())
             logits[chunk] = self.network(inputs).mean(0).numpy()
             clusters[chunk] = self.centres(inputs).numpy()
         return self.slope * logits + self.intercept, clusters
@@ -65,7 +75,7 @@ class Model:
                 self.columns[column].name, self.columns[column].value(row[column]), round(float(effect), 4)
             )
             for column, effect in zip(unusual[largest], effects[largest], strict=True)
-            if abs(effect) >= _SMALLEST_EFFECT
+            if abs(effect) >= _MIN_EFFECT
         ]
 
     def bundle(self) -> Bundle:
@@ -78,7 +88,7 @@ class Model:
                 "intercept": self.intercept,
             },
             {
-                "ramps": Bundle.of(self.ramps),
+                "ramps": Bundle.of(self.piecewise),
                 "network": Bundle.of(
                     self.network, members=len(self.network.biases[0]), sizes=self.network.sizes
                 ),
@@ -95,16 +105,12 @@ class Model:
             [Column(**column) for column in values["columns"]],
             np.array(values["typical"], np.float64),
             Knots(**{name: np.array(array) for name, array in bundle.arrays.items()}),
-            parts["ramps"].fill(Ramps(inputs)),
+            parts["ramps"].fill(PiecewiseLinear(inputs)),
             network,
             parts["centres"].fill(Centres(inputs=inputs, **parts["centres"].values)),
             values["slope"],
             values["intercept"],
         )
-
-
-def chunks(count: int, size: int = _CHUNK) -> Iterator[slice]:
-    return (slice(start, start + size) for start in range(0, count, size))
 
 
 def _probabilities(rows: Floats, logits: Floats, shift: Shift | None) -> Floats:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import torch
 from torch import nn
 
-EVERY = slice(None)
+ALL_MEMBERS = slice(None)
 
 
 class Network(nn.Module):
@@ -19,7 +19,11 @@ class Network(nn.Module):
         self.biases = nn.ParameterList(torch.zeros(members, units, 1) for _, units in shapes)
 
     def forward(
-        self, inputs: torch.Tensor, mask: torch.Tensor | None = None, layer: int = 1, members: slice = EVERY
+        self,
+        inputs: torch.Tensor,
+        mask: torch.Tensor | None = None,
+        layer: int = 1,
+        members: slice = ALL_MEMBERS,
     ) -> torch.Tensor:
         """(inputs, rows) to logits (members, rows). `mask` (members, units, rows) multiplies `layer`."""
         hidden = inputs
@@ -36,15 +40,11 @@ class Network(nn.Module):
             hidden = torch.baddbmm(bias, weight, hidden)
         return hidden.squeeze(1)
 
-    def split(self, members: int) -> list["Network"]:
-        """Frozen copies, each of this many members in turn."""
-        copies = []
-        for first in range(0, len(self.biases[0]), members):
-            state = {
-                name: whole[first : first + members].clone() for name, whole in self.state_dict().items()
-            }
-            copies.append(Network(members, self.sizes).requires_grad_(False))
-            copies[-1].load_state_dict(state, assign=True)
+    def split(self) -> list["Network"]:
+        """A frozen copy of each member."""
+        copies = [Network(1, self.sizes).requires_grad_(False) for _ in self.biases[0]]
+        for member, copy in enumerate(copies):
+            copy.load_state_dict({name: whole[[member]] for name, whole in self.state_dict().items()})
         return copies
 
 

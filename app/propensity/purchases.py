@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from app.arrays import Floats, Ints, compiled
-from app.ledger import Ledger
-from app.propensity.encoding import one_layout
+from app.core.arrays import Floats, Ints
+from app.core.baskets import Baskets
+from app.core.jit import jit, positions
+from app.propensity.encoding import contiguous
 from app.propensity.visits import MONTH, months_watched
 
-_MONEY = (
+PURCHASE_FEATURES = (
     "purchases",
     "spend_a_month",
     "spend_a_month_this_month",
@@ -20,26 +21,27 @@ _MONEY = (
     "spend_per_unit",
     "share_of_units_returned",
     "days_since_last_return",
+    "distinct_items",
+    "share_of_items_bought_again",
 )
-_GOODS = ("distinct_items", "share_of_items_bought_again")
-PURCHASE_FEATURES = (*_MONEY, *_GOODS)
-
-_AT_GOODS = len(_MONEY)
+_at, _MEANS = positions(PURCHASE_FEATURES), len(PURCHASE_FEATURES)
 _LINES = 600  # the newest purchases that hold this many lines make the taste
 
 
-def purchase_features(ledger: Ledger, spans: Ints, as_of: Floats, opening: float, traits: Floats) -> Floats:
-    """The named features, and then the mean of each trait over the items bought."""
-    rows = np.full((len(spans), len(PURCHASE_FEATURES) + traits.shape[1]), np.nan)
-    amounts = (ledger.day, ledger.spend, ledger.returned, ledger.units)
-    day, spend, returned, units = (one_layout(array, np.float64) for array in amounts)
-    starts = one_layout(ledger.starts, np.int64)
+def purchase_features(
+    baskets: Baskets, spans: Ints, as_of: Floats, opening: float, item_features: Floats
+) -> Floats:
+    """The named features, and then the mean of each item feature over the items bought."""
+    rows = np.full((len(spans), len(PURCHASE_FEATURES) + item_features.shape[1]), np.nan)
+    amounts = (baskets.day, baskets.spend, baskets.returned, baskets.units)
+    day, spend, returned, units = (contiguous(array, np.float64) for array in amounts)
+    starts = contiguous(baskets.starts, np.int64)
     _money(day, starts, spend, returned, units, spans, as_of, opening, rows)
-    _goods(starts, one_layout(ledger.items, np.int32), one_layout(traits, np.float32), spans, rows)
+    _goods(starts, contiguous(baskets.items, np.int32), contiguous(item_features, np.float32), spans, rows)
     return rows
 
 
-@compiled
+@jit
 def _money(
     day: Floats,
     starts: Ints,
@@ -61,29 +63,30 @@ def _money(
             recent += spend[entry] * 0.5 ** (age / 30)
             given_back += returned[entry]
             if returned[entry] > 0:
-                row[11] = age
+                row[_at.days_since_last_return] = age
             if size:
                 purchases += 1
                 paid += spend[entry]
                 bought += units[entry]
-                row[4] = spend[entry]
-                row[7] = size
-        row[0] = purchases
-        row[1] = net * MONTH / (shop_age + 1)
-        row[2] = recent / months_watched(shop_age, 30.0)
+                row[_at.last_spend] = spend[entry]
+                row[_at.last_items] = size
+        row[_at.purchases] = purchases
+        row[_at.spend_a_month] = net * MONTH / (shop_age + 1)
+        row[_at.spend_a_month_this_month] = recent / months_watched(shop_age, 30.0)
         if purchases and bought > 0:
             lines = starts[end] - starts[first]
-            row[3] = paid / purchases
-            row[5] = row[4] * purchases / paid if paid > 0 and purchases > 1 else np.nan
-            row[6] = lines / purchases
-            row[8] = bought / lines
-            row[9] = paid / bought
-            row[10] = given_back / bought
+            row[_at.spend_per_purchase] = paid / purchases
+            row[_at.last_spend_over_usual] = (
+                row[_at.last_spend] * purchases / paid if paid > 0 and purchases > 1 else np.nan
+            )
+            row[_at.items_per_purchase] = lines / purchases
+            row[_at.units_per_item] = bought / lines
+            row[_at.spend_per_unit] = paid / bought
+            row[_at.share_of_units_returned] = given_back / bought
 
 
-@compiled
-def _goods(starts: Ints, items: Ints, traits: Floats, spans: Ints, rows: Floats) -> None:
-    at = _AT_GOODS
+@jit
+def _goods(starts: Ints, items: Ints, item_features: Floats, spans: Ints, rows: Floats) -> None:
     for shopper in range(len(spans)):
         row, end = rows[shopper], spans[shopper, 1]
         first = end
@@ -102,11 +105,12 @@ def _goods(starts: Ints, items: Ints, traits: Floats, spans: Ints, rows: Floats)
                 slot = (slot + 1) % slots
             distinct += seen[slot] == 0
             seen[slot] = item + 1
-            for trait in range(traits.shape[1]):
-                row[at + 2 + trait] = traits[item, trait] + (row[at + 2 + trait] if lines else 0.0)
+            for feature in range(item_features.shape[1]):
+                so_far = row[_MEANS + feature] if lines else 0.0
+                row[_MEANS + feature] = so_far + item_features[item, feature]
             lines += 1
         if lines:
-            row[at] = distinct
-            row[at + 1] = 1 - distinct / lines
-            for trait in range(traits.shape[1]):
-                row[at + 2 + trait] /= lines
+            row[_at.distinct_items] = distinct
+            row[_at.share_of_items_bought_again] = 1 - distinct / lines
+            for feature in range(item_features.shape[1]):
+                row[_MEANS + feature] /= lines

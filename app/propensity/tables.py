@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.arrays import Floats
 from app.artifacts.bundle import Bundle
-from app.errors import BadInput
+from app.core.arrays import Floats
+from app.core.errors import BadInput
 from app.propensity.columns import Value, is_missing
-from app.propensity.model import Model
-from app.propensity.scores import Effect, Scores
+from app.propensity.model import Effect, Model, Scores
 
 _NAMED = 10
 
@@ -41,18 +40,11 @@ class TableScorer:
         ]
         return scores._replace(because=because)
 
-    def score_columns(self, columns: Mapping[str, NDArray[Any]], explain: bool = False) -> Scores:
+    def score_columns(self, columns: Mapping[str, NDArray[Any]]) -> Scores:
         """Takes arrays as training did. Further columns, such as a file's own keys, are passed over."""
         self._require(columns, [])
         numbers: list[Floats] = [column.numbers(columns[name]) for name, column in self._columns.items()]
-        scores = self._model.score(np.column_stack(numbers), explain)
-        if scores.because is None:
-            return scores
-        because = [
-            [self._as_given(effect, columns[effect.feature].item(row)) for effect in effects]
-            for row, effects in enumerate(scores.because)
-        ]
-        return scores._replace(because=because)
+        return self._model.score(np.column_stack(numbers))
 
     def _require(self, given: Collection[str], unknown: list[str]) -> None:
         absent = [name for name in self.features if name not in given]

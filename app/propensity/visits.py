@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from app import limits
-from app.arrays import Floats, Ints, compiled
+from app.core import limits
+from app.core.arrays import Floats, Ints
+from app.core.jit import jit, positions
 
-_TIMING = (
+VISIT_FEATURES = (
     "days_since_last_purchase",
     "days_since_second_last_visit",
     "days_since_third_last_visit",
@@ -23,8 +24,6 @@ _TIMING = (
     "share_of_shop_history_known",
     "share_of_shop_history_away",
     "mean_age_of_visits_in_shop_history",
-)
-_RHYTHM = (
     "last_gap_days",
     "median_gap_days",
     "longest_gap_days",
@@ -33,10 +32,9 @@ _RHYTHM = (
     "days_until_due",
     "share_of_gaps_ending_in_horizon",
 )
-VISIT_FEATURES = (*_TIMING, *_RHYTHM)
 
 MONTH = 30.0
-_AT_RHYTHM = len(_TIMING)
+_at = positions(VISIT_FEATURES)
 _SAME_VISIT = 0.5  # days; a receipt this soon after another says nothing about rhythm
 _GAPS = 12  # the newest gaps make the rhythm
 
@@ -45,27 +43,18 @@ def visit_features(
     day: Floats, starts: Ints, spans: Ints, as_of: Floats, horizon_days: int, opening: float
 ) -> Floats:
     rows = np.full((len(spans), len(VISIT_FEATURES)), np.nan)
-    _visits(
-        day,
-        starts,
-        spans,
-        as_of,
-        float(horizon_days),
-        opening,
-        np.empty(limits.HISTORY),
-        np.empty(_GAPS),
-        rows,
-    )
+    ages, gaps = np.empty(limits.HISTORY), np.empty(_GAPS)
+    _visits(day, starts, spans, as_of, float(horizon_days), opening, ages, gaps, rows)
     return rows
 
 
-@compiled
+@jit
 def months_watched(days: float, half_life: float) -> float:
     """The months in these past days, each weighted as a visit on it would be. Never less than a day."""
     return float((1 - 0.5 ** ((days + 1) / half_life)) * half_life / np.log(2) / MONTH)
 
 
-@compiled
+@jit
 def _visits(
     day: Floats,
     starts: Ints,
@@ -90,11 +79,11 @@ def _visits(
             _rhythm(ages, min(count - 1, _GAPS), horizon, gaps, row)
 
 
-@compiled
+@jit
 def _timing(ages: Floats, count: int, horizon: float, shop_age: float, row: Floats) -> None:
     """`ages` starts with the days since each of `count` visits, newest first."""
     for back in range(3):
-        row[back] = ages[back] if back < count else np.inf
+        row[_at.days_since_last_purchase + back] = ages[back] if back < count else np.inf
     tenure = ages[count - 1] if count else np.inf
     shop_age = max(shop_age, tenure) if count else shop_age
     week = month = season = active = last_year = coming = total = 0.0
@@ -110,25 +99,25 @@ def _timing(ages: Floats, count: int, horizon: float, shop_age: float, row: Floa
             active += 0.85**period
         last_year += 358 - horizon <= age < 372
         coming += 6.999 - age % 7 < horizon
-    row[3] = tenure
-    row[4] = count
-    row[5] = count * MONTH / (shop_age + 1)
-    row[6] = count * MONTH / (tenure + MONTH)
-    row[7] = week / months_watched(shop_age, 7.0)
-    row[8] = month / months_watched(shop_age, 30.0)
-    row[9] = season / months_watched(shop_age, 90.0)
+    row[_at.days_since_first_purchase] = tenure
+    row[_at.visits] = count
+    row[_at.visits_a_month] = count * MONTH / (shop_age + 1)
+    row[_at.visits_a_month_since_joining] = count * MONTH / (tenure + MONTH)
+    row[_at.visits_a_month_this_week] = week / months_watched(shop_age, 7.0)
+    row[_at.visits_a_month_this_month] = month / months_watched(shop_age, 30.0)
+    row[_at.visits_a_month_this_season] = season / months_watched(shop_age, 90.0)
     if count:
-        row[10] = row[8] / row[5]
-        row[11] = active * 0.15 / (1 - 0.85 ** (period + 1))
-        row[12] = last_year if tenure >= 358 - horizon else np.nan
-        row[13] = coming / count
+        row[_at.visit_trend] = row[_at.visits_a_month_this_month] / row[_at.visits_a_month]
+        row[_at.share_of_periods_with_a_visit] = active * 0.15 / (1 - 0.85 ** (period + 1))
+        row[_at.visits_this_time_last_year] = last_year if tenure >= 358 - horizon else np.nan
+        row[_at.share_of_visits_on_coming_weekdays] = coming / count
         # As shares, these keep their range while the shop's history grows.
-        row[14] = tenure / (shop_age + 1)
-        row[15] = ages[0] / (shop_age + 1)
-        row[16] = total / count / (shop_age + 1)
+        row[_at.share_of_shop_history_known] = tenure / (shop_age + 1)
+        row[_at.share_of_shop_history_away] = ages[0] / (shop_age + 1)
+        row[_at.mean_age_of_visits_in_shop_history] = total / count / (shop_age + 1)
 
 
-@compiled
+@jit
 def _rhythm(ages: Floats, count: int, horizon: float, gaps: Floats, row: Floats) -> None:
     total = squares = longer = ending = 0.0
     for index in range(count):
@@ -143,11 +132,12 @@ def _rhythm(ages: Floats, count: int, horizon: float, gaps: Floats, row: Floats)
             index -= 1
         gaps[index] = gap
     mean, median = total / count, (gaps[(count - 1) // 2] + gaps[count // 2]) / 2
-    at = _AT_RHYTHM
-    row[at] = ages[1] - ages[0]
-    row[at + 1] = median
-    row[at + 2] = gaps[count - 1]
-    row[at + 3] = np.sqrt(max(squares / count - mean * mean, 0.0)) / mean if count > 1 else np.nan
-    row[at + 4] = ages[0] / mean
-    row[at + 5] = median - ages[0]
-    row[at + 6] = ending / (longer + 1)
+    row[_at.last_gap_days] = ages[1] - ages[0]
+    row[_at.median_gap_days] = median
+    row[_at.longest_gap_days] = gaps[count - 1]
+    row[_at.gap_irregularity] = (
+        np.sqrt(max(squares / count - mean * mean, 0.0)) / mean if count > 1 else np.nan
+    )
+    row[_at.usual_gaps_since_last_purchase] = ages[0] / mean
+    row[_at.days_until_due] = median - ages[0]
+    row[_at.share_of_gaps_ending_in_horizon] = ending / (longer + 1)

@@ -1,1 +1,1 @@
-"""Joins the store and the models."""
+"""The use cases, which join the database and the models. Commands and routes both call them."""

@@ -5,61 +5,62 @@ from pathlib import Path
 from typing import Any
 
 from app.artifacts.repository import Artifacts, Damaged
-from app.errors import BadInput
-from app.progress import Progress
-from app.scratch import scratch_folder
-from app.store.copying import check_empty, copy_store
-from app.store.database import Database
-from app.store.keys import read_keys
-from app.store.migrate import open_backup, prepare
-from app.store.versions import Version, drop_versions, read_pointers, read_versions
-from app.times import iso, now_us
+from app.core.errors import BadInput
+from app.core.progress import Progress
+from app.core.scratch import scratch_folder
+from app.core.times import iso_seconds, now_us
+from app.database.connection import Database
+from app.database.copying import check_empty, copy_database
+from app.database.keys import read_keys
+from app.database.migrate import open_backup, prepare
+from app.database.versions import Version, drop_versions, read_pointers, read_versions
+from app.serving.shop import Shop
 
-_STORE, _DATE = "pannier.db", "created.txt"
+_DATABASE, _DATE = "pannier.db", "created.txt"
 
 
-def back_up(database: Database, artifacts: Artifacts, folder: Path, progress: Progress) -> dict[str, Any]:
+def back_up(shop: Shop, folder: Path, progress: Progress) -> dict[str, Any]:
     if folder.exists():
         raise BadInput(f"{folder} exists already. Name a new folder, so that no backup is overwritten.")
     with scratch_folder(folder.absolute().parent) as scratch:
-        draft, created = scratch / "home", _to_the_second(now_us())
-        with closing(Database(f"sqlite:///{draft / _STORE}")) as copy:
+        draft, created = scratch / "home", iso_seconds(now_us())
+        with closing(Database(f"sqlite:///{draft / _DATABASE}")) as copy:
             prepare(copy, create=True)
-            copy_store(database, copy, progress)
-            damaged = _copy_versions(copy, artifacts, Artifacts(None, draft), progress)
-            account = _leave_out(copy, damaged)
+            copy_database(shop.database, copy, progress)
+            damaged = _copy_versions(copy, shop.artifacts, Artifacts(None, draft), progress)
+            summary = _leave_out(copy, damaged)
         (draft / _DATE).write_text(created)
         draft.rename(folder)
-    return {"folder": folder, "created": created} | account
+    return {"folder": folder, "created": created} | summary
 
 
-def restore(database: Database, artifacts: Artifacts, folder: Path, progress: Progress) -> dict[str, Any]:
+def restore(shop: Shop, folder: Path, progress: Progress) -> dict[str, Any]:
     created = backup_date(folder)
-    with open_backup(folder / _STORE) as copy:
-        check_empty(database)
-        damaged = _copy_versions(copy, Artifacts(None, folder), artifacts, progress)
-        copy_store(copy, database, progress)
+    with open_backup(folder / _DATABASE) as copy:
+        check_empty(shop.database)
+        damaged = _copy_versions(copy, Artifacts(None, folder), shop.artifacts, progress)
+        copy_database(copy, shop.database, progress)
     keys = [
-        {"id": key.key_id, "name": key.name, "scope": key.scope, "created": _to_the_second(key.created_us)}
-        for key in read_keys(database)
+        {"id": key.key_id, "name": key.name, "scope": key.scope, "created": iso_seconds(key.created_us)}
+        for key in read_keys(shop.database)
         if key.revoked_us is None
     ]
-    return {"folder": folder, "created": created, "keys": keys} | _leave_out(database, damaged)
+    return {"folder": folder, "created": created, "keys": keys} | _leave_out(shop.database, damaged)
 
 
 def backup_date(folder: Path) -> str:
-    """The first release did not note it, so there it is when the store's file was last written."""
-    if not (folder / _STORE).is_file():
-        raise BadInput(f"{folder} holds no {_STORE}. Name a folder that `pannier backup` wrote.")
+    """The first release did not note it, so there it is when the database's file was last written."""
+    if not (folder / _DATABASE).is_file():
+        raise BadInput(f"{folder} holds no {_DATABASE}. Name a folder that `pannier backup` wrote.")
     if (folder / _DATE).is_file():
         return (folder / _DATE).read_text().strip()
-    return _to_the_second((folder / _STORE).stat().st_mtime_ns // 1_000)
+    return iso_seconds((folder / _DATABASE).stat().st_mtime_ns // 1_000)
 
 
 def _copy_versions(
     database: Database, source: Artifacts, target: Artifacts, progress: Progress
 ) -> list[tuple[Version, str]]:
-    """Copy and verify every version that the store records. Returns the damaged ones, with causes."""
+    """Copy and verify every version that the database records. Returns the damaged ones, with causes."""
     versions, damaged = read_versions(database), []
     for done, version in enumerate(versions):
         progress("Copying versions", done, len(versions))
@@ -85,7 +86,3 @@ def _leave_out(database: Database, damaged: list[tuple[Version, str]]) -> dict[s
         for version, cause in damaged
     ]
     return {"versions": len(read_versions(database)), "left_out": left_out}
-
-
-def _to_the_second(time_us: int) -> str:
-    return str(iso(time_us - time_us % 10**6))

@@ -1,44 +1,96 @@
 """Scores in bulk, as frames: a campaign list of shoppers, or a table's rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
 
-from app.arrays import Floats
-from app.errors import NotFound
-from app.ledger import Histories
-from app.progress import Progress
-from app.serving.baskets import BasketsModel
-from app.serving.models import ShoppersModel, TableModel
+from app.core.arrays import Floats
+from app.core.baskets import Histories
+from app.core.errors import BadInput, NotFound
+from app.core.progress import Progress, no_progress
+from app.core.times import FOREVER, UNDATED, parse_time
+from app.database.clock import read_newest_time
+from app.database.connection import Database
+from app.database.histories import catch_all_shoppers, known_shoppers
+from app.serving.baskets_model import BasketsModel
+from app.serving.fields import ModelName, Time
+from app.serving.kinds import SHOPPERS
 from app.serving.propensity import score_shoppers
-from app.serving.recommend import Cart, recommend
-from app.store.clock import read_newest_time
-from app.store.database import Database
-from app.store.histories import catch_all_shoppers, known_shoppers
-from app.times import FOREVER, UNDATED
+from app.serving.propensity_models import ShoppersModel, TableModel
+from app.serving.recommend import RecommendRequest, recommend
+from app.serving.registry import ModelSnapshot
+from app.serving.shop import Shop
 
 _CHUNK = 1_000
 _TIME = pl.Datetime("us", "UTC")
 
 
-def listed_shoppers(database: Database, wanted: Sequence[str] | None = None) -> tuple[list[str], int]:
-    """Those of the wanted, or of all, who have a stored transaction; and the catch-all customers left out."""
-    known = known_shoppers(database, wanted)
-    if not known:
+class CampaignRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    model: ModelName = SHOPPERS
+    cluster: int | None = Field(None, ge=0, le=10_000, description="Only this segment.")
+    deciles: int = Field(10, ge=1, le=10, description="Only the likeliest so many tenths of all shoppers.")
+    recommend: int = Field(0, ge=0, le=20, description="Add each shopper's so many likeliest next items.")
+    as_of: Time | None = Field(None, description="The time of the newest transaction unless given.")
+
+
+def campaign_list(
+    shop: Shop,
+    snapshot: ModelSnapshot,
+    request: CampaignRequest,
+    wanted: Sequence[str] | None = None,
+    progress: Progress = no_progress,
+    tell: Callable[[str], None] = lambda _: None,
+) -> Iterator[pl.DataFrame]:
+    """The `wanted` shoppers, or else all. `tell` hears of what is left out."""
+    as_of_us = parse_time(request.as_of, shop.settings.timezone) if request.as_of else None
+    # A shop with too short a history for propensity can still have each shopper's next items.
+    narrowed = (request.model, request.deciles, request.cluster) != (SHOPPERS, 10, None)
+    needs_scores = narrowed or not request.recommend
+    model = snapshot.propensity(request.model) if needs_scores or SHOPPERS in snapshot.pointers else None
+    baskets = snapshot.baskets() if request.recommend else None
+    if isinstance(model, TableModel):
+        raise BadInput(f"Model {model.name!r} scores a table. Use `pannier score --input FILE` for that.")
+    rows = pl.DataFrame({"shopper_id": _shoppers(shop.database, wanted, tell)})
+    if model:
+        rows = _scored(model, shop.database, rows["shopper_id"].to_list(), as_of_us, progress)
+        rows = rows.filter(pl.col("decile") <= request.deciles)
+        rows = rows if request.cluster is None else rows.filter(cluster=request.cluster)
+    else:
+        tell("There is no shoppers model, so the list has no propensity.")
+    if rows.is_empty():
+        raise NotFound(
+            "No shopper is in that segment and those deciles. Choose more deciles, or any segment."
+        )
+    if baskets:
+        yield from _with_next_items(rows, baskets, shop.database, request.recommend, as_of_us, progress)
+    else:
+        yield rows
+
+
+def _shoppers(database: Database, wanted: Sequence[str] | None, tell: Callable[[str], None]) -> list[str]:
+    if not (known := known_shoppers(database, wanted)):
         which = (
             "No stored transaction has a shopper" if wanted is None else "None of these shoppers is stored"
         )
         raise NotFound(f"{which}. Import orders with their shopper ids first.")
-    catch_alls = catch_all_shoppers(database) if wanted is None else set()
-    if people := [shopper for shopper in known if shopper not in catch_alls]:
-        return people, len(catch_alls)
-    raise NotFound("Every stored shopper is a till's catch-all customer. Import orders of real shoppers.")
+    if wanted is not None:
+        if unknown := len(set(wanted).difference(known)):
+            tell(f"Left out {unknown:,} of the given shoppers, who have no stored transaction.")
+        return known
+    if len(catch_alls := catch_all_shoppers(database)) == len(known):
+        raise NotFound("Every stored shopper is a till's catch-all customer. Import orders of real shoppers.")
+    if catch_alls:
+        tell(f"Left out {len(catch_alls):,} catch-all customers of tills. To score one, list it in --input.")
+    return [shopper for shopper in known if shopper not in catch_alls]
 
 
-def campaign_list(
+def _scored(
     model: ShoppersModel,
     database: Database,
     shoppers: Sequence[str],
@@ -53,8 +105,8 @@ def campaign_list(
         progress("Scoring shoppers", start, len(shoppers))
         some = shoppers[start : start + _CHUNK]
         untils = [FOREVER if until_us == UNDATED else until_us] * len(some)
-        scores, histories, moments = score_shoppers(model, database, some, untils, explain=False)
-        columns = {"probability": scores.probabilities, "cluster": scores.clusters, "as_of": moments}
+        scores, histories, as_of_times = score_shoppers(model, database, some, untils, explain=False)
+        columns = {"probability": scores.probabilities, "cluster": scores.clusters, "as_of": as_of_times}
         parts.append(pl.DataFrame({"shopper_id": some, "day": _last_purchases(histories), **columns}))
     last = (pl.col("day").fill_nan(None) * 86_400_000).round().cast(pl.Int64) * 1_000
     return (
@@ -72,7 +124,7 @@ def campaign_list(
     )
 
 
-def with_next_items(
+def _with_next_items(
     rows: pl.DataFrame,
     model: BasketsModel,
     database: Database,
@@ -88,7 +140,10 @@ def with_next_items(
     }
     for number, some in enumerate(rows.iter_slices(_CHUNK)):
         progress("Recommending", number * _CHUNK, len(rows))
-        carts = [Cart.model_construct(items=[], shopper_id=shopper, k=k) for shopper in some["shopper_id"]]
+        carts = [
+            RecommendRequest.model_construct(items=[], shopper_id=shopper, k=k)
+            for shopper in some["shopper_id"]
+        ]
         cells = [
             [cell for entry in answer["recommendations"] for cell in (entry["item"], entry["probability"])]
             for answer in recommend(model, database, carts, FOREVER if as_of_us is None else as_of_us)
@@ -121,7 +176,7 @@ def _decile() -> pl.Expr:
 
 
 def _last_purchases(histories: Histories) -> Floats:
-    ledger = histories.ledger
+    baskets = histories.baskets
     last = np.full(len(histories), -np.inf)
-    np.maximum.at(last, ledger.shopper, np.where(ledger.sizes > 0, ledger.day, -np.inf))
+    np.maximum.at(last, baskets.shopper, np.where(baskets.sizes > 0, baskets.day, -np.inf))
     return np.where(np.isfinite(last), last, np.nan)

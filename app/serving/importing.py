@@ -1,29 +1,35 @@
-"""Files to the store, for `pannier import`, `pannier import-items` and uploads alike."""
+"""Files to the database, for `pannier import`, `pannier import-items` and uploads alike."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 import polars as pl
+from pydantic import BaseModel, ConfigDict, Field
 
-from app.errors import Conflict
-from app.intake.identities import reconcile
-from app.intake.items import ItemList, read_items
-from app.intake.matching import match_baskets
-from app.intake.options import FileOptions
-from app.intake.order_files import read_orders
-from app.intake.orders import Orders
-from app.progress import Progress, silent
-from app.store import items as catalogue
-from app.store.comparison import Source
-from app.store.database import Database
-from app.store.nearby import read_nearby_lines
-from app.store.reading import stored_times
-from app.store.transactions import preview_transactions, read_statuses, store_transactions
+from app.core.errors import BadInput, Conflict
+from app.core.progress import Progress, no_progress
+from app.database import items as catalogue
+from app.database.comparison import IncomingTransactions
+from app.database.connection import Database
+from app.database.nearby import read_nearby_lines
+from app.database.queries import stored_times
+from app.database.transactions import preview_transactions, read_statuses, store_transactions
+from app.importer.item_ids import reconcile
+from app.importer.items import ItemList, read_items
+from app.importer.options import DateOrder, DecimalMark, FileOptions, Layout, parse_columns, parse_statuses
+from app.importer.order_files import read_orders
+from app.importer.orders import Orders
+from app.importer.without_ids.matching import match_baskets
+from app.serving.fields import Text
+from app.serving.shop import Shop
 
 _SAMPLE_ITEMS = 5
+_REJECTS_SHOWN = 10
+
+Column = Annotated[str, Field(pattern=r"^[a-z_]+=", max_length=1_000)]
 
 
 @dataclass
@@ -35,74 +41,113 @@ class Pending:
     aliases: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class OrderImport:
-    options: FileOptions
-    timezone: ZoneInfo
-    dry_run: bool = False
-    replace: bool = False
-    allow_synthetic: bool = False
-    rejects: Path | None = None
-    """Where transactions with a bad row go. Without it a bad row refuses the file."""
-    pending: Pending | None = None
-    """Given for a dry run of several files."""
+class ImportRequest(BaseModel):
+    """The options of `pannier import` and of `POST /imports`."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: Text = Field("The file", description="What to call the file in the reply.")
+    dry_run: bool = Field(False, description="Tell what the import would do, and store nothing.")
+    column: list[Column] = Field([], max_length=20, description="ROLE=HEADER, as `--column` takes it.")
+    status: list[Text] = Field(
+        [], max_length=100, description="WORDS=sale, unpaid or cancelled. It is remembered."
+    )
+    layout: Layout | None = None
+    date_order: DateOrder | None = Field(None, description="Which comes first in 03/02/26.")
+    decimal: DecimalMark | None = None
+    separator: str | None = Field(None, max_length=10)
+    encoding: str | None = Field(None, pattern=r"^[\w -]{1,40}$")
+    sheet: Text | None = None
+    verbatim_ids: bool = Field(False, description="Keep ids such as 17.0 or guest as they stand.")
+    skip_bad_rows: bool = Field(False, description="Leave out transactions with a bad row; store the rest.")
+    replace: bool = Field(False, description="Let the file overrule stored orders that it contradicts.")
+    allow_synthetic: bool = Field(False, description="Let generated baskets join real transactions.")
 
 
 def read_order_file(
-    database: Database | None, path: Path, task: OrderImport, progress: Progress = silent
+    database: Database | None,
+    path: Path,
+    request: ImportRequest,
+    timezone: ZoneInfo,
+    rejects: Path | None,
+    progress: Progress = no_progress,
 ) -> Orders:
-    """`database` has the status words that the shop has explained before, unless there is no store yet."""
-    statuses = {**(read_statuses(database) if database else {}), **task.options.statuses}
-    return read_orders(path, replace(task.options, statuses=statuses), task.timezone, task.rejects, progress)
+    """`database` has the status words that the shop has explained before, unless there is none yet."""
+    shared = request.model_dump(include=set(FileOptions.__dataclass_fields__))
+    statuses = (read_statuses(database) if database else {}) | parse_statuses(request.status)
+    options = FileOptions(columns=parse_columns(request.column), statuses=statuses, **shared)
+    return read_orders(path, options, timezone, rejects, progress)
 
 
 def import_orders(
-    database: Database, orders: Orders, name: str, task: OrderImport, progress: Progress = silent
+    database: Database,
+    orders: Orders,
+    request: ImportRequest,
+    timezone: ZoneInfo,
+    earlier: Pending | None = None,
+    progress: Progress = no_progress,
 ) -> dict[str, Any]:
     """Store them whole or not at all, and give the account. A dry run tells any refusal, and raises none."""
-    pending, texts = task.pending or Pending(), orders.identities.texts()
+    pending, texts = earlier or Pending(), orders.item_ids.texts()
     stored_names = pending.names | catalogue.read_names(database, texts)
     aliases = catalogue.read_aliases(database, texts) | pending.aliases
-    in_file, renames, aliases = reconcile(orders.identities, orders.names(), stored_names, aliases)
+    in_file, renames, aliases = reconcile(orders.item_ids, orders.names(), stored_names, aliases)
     orders = orders.with_items(in_file)
-    if task.pending:
+    if earlier:
         pending.names = orders.names() | pending.names
         pending.aliases |= aliases
-    progress("Comparing with the store", 0, 0)
+    progress("Comparing with the database", 0, 0)
     times_us, has_ids = orders.lines["time"].dt.epoch("us"), orders.tills is None
     nearby = read_nearby_lines(database, times_us, has_ids, pending.receipts)
-    orders = match_baskets(orders, nearby, partial(stored_times, database), task.timezone)
-    source = Source(
+    orders = match_baskets(orders, nearby, partial(stored_times, database), timezone)
+    source = IncomingTransactions(
         partial(orders.batches, progress),
-        task.timezone,
-        file=name,
+        timezone,
+        file=request.name,
         items=orders.items,
         renames=renames,
         aliases=aliases,
-        statuses=task.options.statuses,
-        replace=task.replace,
-        allow_synthetic=task.allow_synthetic,
+        statuses=parse_statuses(request.status),
+        replace=request.replace,
+        allow_synthetic=request.allow_synthetic,
     )
     try:
         outcome = (
-            preview_transactions(database, source, pending.receipts if task.pending else None)
-            if task.dry_run
+            preview_transactions(database, source, pending.receipts if earlier else None)
+            if request.dry_run
             else store_transactions(database, source)
         )
     except Conflict as refusal:
-        raise Conflict(f"{name}: {refusal}") from refusal
-    account = {"file": name, "import_id": outcome.import_id} | orders.account()
+        raise Conflict(f"{request.name}: {refusal.message}") from refusal
+    summary = {"file": request.name, "import_id": outcome.import_id} | orders.summary()
     if renames:
         old, new = next(iter(renames.items()))
         note = f"Stored items that now have an id take it, as {old!r} takes {new!r}: {len(renames):,}."
-        account["notes"] = [*orders.notes, note]
+        summary["notes"] = [*orders.notes, note]
     names = dict.fromkeys(orders.lines["item"].unique()) | orders.names()
-    return account | {
+    return summary | {
         "non_goods": catalogue.find_non_goods(database, names, listed=False),
         "stored": outcome.counts.document(),
-        "refusal": outcome.refusal and str(outcome.refusal),
+        "refusal": outcome.refusal and outcome.refusal.message,
         "sample": orders.sample(),
     }
+
+
+def import_upload(shop: Shop, path: Path, request: ImportRequest) -> dict[str, Any]:
+    """Both steps for an uploaded file. It may write beside `path`."""
+    rejects = path.with_name("rejects.parquet") if request.skip_bad_rows else None
+    try:
+        orders = read_order_file(shop.database, path, request, shop.settings.timezone, rejects)
+    except BadInput as refusal:
+        raise BadInput(refusal.message.replace(str(path), request.name)) from None
+    summary = import_orders(shop.database, orders, request, shop.settings.timezone)
+    return summary | {"rejects": _first_rejects(rejects) if rejects and orders.rejected else []}
+
+
+def _first_rejects(rejects: Path) -> list[dict[str, Any]]:
+    """The file's own columns come first, and may have any name."""
+    first = pl.scan_parquet(rejects, glob=False).head(_REJECTS_SHOWN)
+    return first.select(line=pl.nth(-2).cast(pl.Int64), because=pl.nth(-1)).collect().to_dicts()
 
 
 def read_item_file(database: Database | None, path: Path, options: FileOptions) -> ItemList:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -12,16 +12,15 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from app.artifacts.repository import trained_at
-from app.serving.keyring import Keyring
-from app.serving.recommend import Cart
+from app.serving.recommend import RecommendRequest
 from app.serving.registry import Registry
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
 class Metrics(Collector):
-    def __init__(self, registry: Registry, keyring: Keyring) -> None:
-        self._registry, self._keyring, self._scraped = registry, keyring, CollectorRegistry()
+    def __init__(self, registry: Registry, database_up: Callable[[], bool]) -> None:
+        self._registry, self._database_up, self._scraped = registry, database_up, CollectorRegistry()
         own: CollectorRegistry | None = self._scraped
         if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
             MultiProcessCollector(self._scraped)  # type: ignore[no-untyped-call]
@@ -38,7 +37,7 @@ class Metrics(Collector):
     def request(self, route: str, status: int, seconds: float) -> None:
         self._seconds(route, status).observe(seconds)
 
-    def recommended(self, carts: Sequence[Cart], answers: Sequence[dict[str, Any]]) -> None:
+    def recommended(self, carts: Sequence[RecommendRequest], answers: Sequence[dict[str, Any]]) -> None:
         bases = [answer["basis"] for answer in answers]
         for basis in set(bases):
             self._answers(basis).inc(bases.count(basis))
@@ -46,22 +45,21 @@ class Metrics(Collector):
         self._unknown.inc(sum(len(answer["unknown_items"]) for answer in answers))
 
     def collect(self) -> Iterator[Metric]:
-        """The state of the worker that is asked. All follow one store, so they agree within two seconds."""
-        live = self._registry.live
+        """The state of the worker that is asked. All agree within two seconds."""
+        snapshot = self._registry.snapshot
         age = GaugeMetricFamily(
             "pannier_model_age_seconds", "Since the served version was trained.", labels=["model", "version"]
         )
         failing = GaugeMetricFamily(
             "pannier_model_load_failing", "1 while the active version will not load.", labels=["model"]
         )
-        for name, model in live.models.items():
+        for name, model in snapshot.models.items():
             age.add_metric([name, model.version], time.time() - trained_at(model.version).timestamp())
-        for name in live.pointers:
-            failing.add_metric([name], name in live.failures)
+        for name in snapshot.pointers:
+            failing.add_metric([name], name in snapshot.failures)
         yield age
         yield failing
-        store_up = self._registry.reached and not self._keyring.store_stalled
-        yield GaugeMetricFamily("pannier_store_up", "1 while the store answers.", store_up)
+        yield GaugeMetricFamily("pannier_store_up", "1 while the database answers.", self._database_up())
 
     def exposition(self) -> bytes:
         return generate_latest(self._scraped)

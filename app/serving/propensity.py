@@ -8,22 +8,22 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from pydantic import Field, model_validator
 
-from app.errors import BadInput, NotFound, PannierError
-from app.fields import Document, ModelName, ShopperId, Time
-from app.ledger import Histories
-from app.plan import SHOPPERS
-from app.propensity.scores import Scores
-from app.serving.models import ShoppersModel, TableModel
-from app.serving.registry import Live
-from app.store.database import Database
-from app.store.histories import known_shoppers, read_histories
-from app.times import FOREVER, UNDATED, as_days, iso, now_us, parse_time
+from app.core.baskets import Histories
+from app.core.errors import BadInput, NotFound, PannierError
+from app.core.times import FOREVER, UNDATED, as_days, iso, now_us, parse_time
+from app.database.connection import Database
+from app.database.histories import known_shoppers, read_histories
+from app.propensity.model import Scores
+from app.serving.fields import ModelName, ShopperId, StrictModel, Time
+from app.serving.kinds import SHOPPERS
+from app.serving.propensity_models import ShoppersModel, TableModel
+from app.serving.registry import ModelSnapshot
 
 Label = Annotated[str, Field(max_length=10_000)]
 Answer = dict[str, Any] | PannierError
 
 
-class Prospect(Document):
+class PropensityRequest(StrictModel):
     model: ModelName = SHOPPERS
     shopper_id: ShopperId | None = None
     as_of: Time | None = Field(None, description="With `shopper_id`. The shop's clock unless given.")
@@ -42,30 +42,30 @@ class Prospect(Document):
 
 
 def propensity(
-    live: Live, database: Database, timezone: ZoneInfo, prospects: Sequence[Prospect]
+    snapshot: ModelSnapshot, database: Database, timezone: ZoneInfo, requests: Sequence[PropensityRequest]
 ) -> list[Answer]:
-    """One answer or refusal per prospect, in order."""
+    """One answer or refusal per request, in order."""
     answers: dict[int, Answer] = {}
     groups: dict[tuple[str, bool], list[int]] = defaultdict(list)
     untils: dict[int, int] = {}
-    for at, prospect in enumerate(prospects):
+    for at, request in enumerate(requests):
         try:
-            _check(live.propensity(prospect.model), prospect)
-            untils[at] = FOREVER if prospect.as_of is None else parse_time(prospect.as_of, timezone)
-            groups[prospect.model, prospect.explain].append(at)
+            _check(snapshot.propensity(request.model), request)
+            untils[at] = FOREVER if request.as_of is None else parse_time(request.as_of, timezone)
+            groups[request.model, request.explain].append(at)
         except PannierError as refusal:
             answers[at] = refusal
     for (name, explain), members in groups.items():
-        model = live.propensity(name)
+        model = snapshot.propensity(name)
         scored: Iterator[Answer]
         if isinstance(model, TableModel):
-            rows = [prospects[at].features or {} for at in members]
+            rows = [requests[at].features or {} for at in members]
             scored = _documents(model, model.scorer.score_rows(rows, explain))
         else:
-            shoppers = [prospects[at].shopper_id or "" for at in members]
+            shoppers = [requests[at].shopper_id or "" for at in members]
             scored = _from_history(model, database, shoppers, [untils[at] for at in members], explain)
         answers.update(zip(members, scored, strict=True))
-    return [answers[at] for at in range(len(prospects))]
+    return [answers[at] for at in range(len(requests))]
 
 
 def score_shoppers(
@@ -74,37 +74,41 @@ def score_shoppers(
     """With the histories that were read and the moments that were used. FOREVER is the newest transaction."""
     histories, newest_us, clock, _ = read_histories(database, shoppers, untils_us, model.code)
     newest_us = now_us() if newest_us == UNDATED else newest_us
-    moments = [newest_us if until == FOREVER else until for until in untils_us]
-    return model.scorer.score(histories, as_days(np.array(moments)), explain, clock), histories, moments
+    as_of_times = [newest_us if until == FOREVER else until for until in untils_us]
+    return (
+        model.scorer.score(histories, as_days(np.array(as_of_times)), explain, clock),
+        histories,
+        as_of_times,
+    )
 
 
-def _check(model: ShoppersModel | TableModel, prospect: Prospect) -> None:
+def _check(model: ShoppersModel | TableModel, request: PropensityRequest) -> None:
     if isinstance(model, ShoppersModel):
-        if prospect.features is not None:
+        if request.features is not None:
             raise BadInput(
                 f"Model {model.name!r} scores stored history. Send shopper_id, or name another `model`."
             )
-    elif prospect.features is None:
+    elif request.features is None:
         raise BadInput(f"Model {model.name!r} was trained on a table. Send features in place of shopper_id.")
     else:
-        model.scorer.check(prospect.features)
+        model.scorer.check(request.features)
 
 
 def _from_history(
     model: ShoppersModel, database: Database, shoppers: list[str], untils_us: list[int], explain: bool
 ) -> Iterator[Answer]:
-    scores, histories, moments = score_shoppers(model, database, shoppers, untils_us, explain)
+    scores, histories, as_of_times = score_shoppers(model, database, shoppers, untils_us, explain)
     unknown = {shoppers[at] for at in np.flatnonzero(np.diff(histories.bounds) == 0)}
     if unknown:  # or all their transactions are later, or cancelled
         unknown.difference_update(known_shoppers(database, unknown))
-    texts = {moment: iso(moment) for moment in set(moments)}
-    for shopper, moment, answer in zip(shoppers, moments, _documents(model, scores), strict=True):
+    texts = {time_us: iso(time_us) for time_us in set(as_of_times)}
+    for shopper, time_us, answer in zip(shoppers, as_of_times, _documents(model, scores), strict=True):
         if shopper in unknown:
             yield NotFound(
                 "No transaction of this shopper is stored. Check the id, or post their orders first."
             )
         else:
-            yield answer | {"horizon_days": model.scorer.horizon_days, "as_of": texts[moment]}
+            yield answer | {"horizon_days": model.scorer.horizon_days, "as_of": texts[time_us]}
 
 
 def _documents(model: ShoppersModel | TableModel, scores: Scores) -> Iterator[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""What is missing from these carts: texts to codes, history from the store, and back."""
+"""What is missing from these carts: texts to codes, history from the database, and back."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from app.arrays import Ints
+from app.baskets.item_index import ItemIndex
 from app.baskets.query import Query, Ranking
-from app.baskets.shelf import Shelf
-from app.fields import Document, Id, ShopperId, Text
-from app.ledger import Histories
-from app.serving.baskets import BasketsModel
-from app.store.database import Database
-from app.store.histories import read_histories
-from app.times import FOREVER, as_days
+from app.core.arrays import Ints
+from app.core.baskets import Histories
+from app.core.times import FOREVER, as_days
+from app.database.connection import Database
+from app.database.histories import read_histories
+from app.serving.baskets_model import BasketsModel
+from app.serving.fields import Id, ShopperId, StrictModel, Text
 
 _NOTHING: Ints = np.zeros(0, np.int32)
 _BASIS = {
@@ -26,7 +26,7 @@ _BASIS = {
 }
 
 
-class Cart(Document):
+class RecommendRequest(StrictModel):
     items: list[Id] = Field(
         max_length=2_000, fail_fast=True, description="What is in the cart. It may be empty."
     )
@@ -45,25 +45,26 @@ class Cart(Document):
 
 
 def recommend(
-    model: BasketsModel, database: Database, carts: Sequence[Cart], until_us: int = FOREVER
+    model: BasketsModel, database: Database, carts: Sequence[RecommendRequest], until_us: int = FOREVER
 ) -> list[dict[str, Any]]:
     """Touches the database only if a cart names a shopper."""
-    shelf = model.shelf
+    item_index = model.item_index
     shoppers = list({cart.shopper_id: None for cart in carts if cart.shopper_id is not None})
     histories, now, position, returned_by = None, 0.0, {}, {}
     if shoppers:
         untils = [until_us] * len(shoppers)
         histories, newest_us, clock, returned = read_histories(
-            database, shoppers, untils, shelf.code, returns=True
+            database, shoppers, untils, item_index.code, returns=True
         )
         histories = _without(histories, returned).on(clock)
         now = float(clock.at(as_days(np.array(newest_us if until_us == FOREVER else until_us))))
-        lines = np.diff(histories.ledger.starts[histories.bounds]).tolist()
+        lines = np.diff(histories.baskets.starts[histories.bounds]).tolist()
         position = {shopper: at if lines[at] else -1 for at, shopper in enumerate(shoppers)}
         returned_by = {shoppers[at]: items for at, items in returned.items()}
     asked = ((cart, cart.shopper_id or "") for cart in carts)
     queries = [
-        _query(shelf, cart, position.get(who, -1), histories, returned_by.get(who)) for cart, who in asked
+        _query(item_index, cart, position.get(who, -1), histories, returned_by.get(who))
+        for cart, who in asked
     ]
     rankings = model.recommender.recommend(queries, histories, now)
     return [_answer(model, cart, ranking) for cart, ranking in zip(carts, rankings, strict=True)]
@@ -73,29 +74,33 @@ def _without(histories: Histories, returned: Mapping[int, Ints]) -> Histories:
     """An item that was returned in full says nothing of a shopper's taste, like one that the model lacks."""
     if not returned:
         return histories
-    items, starts = histories.ledger.items.copy(), histories.ledger.starts[histories.bounds]
+    items, starts = histories.baskets.items.copy(), histories.baskets.starts[histories.bounds]
     for shopper, given_back in returned.items():
         theirs = items[starts[shopper] : starts[shopper + 1]]
         theirs[np.isin(theirs, given_back)] = -1
-    return replace(histories, ledger=replace(histories.ledger, items=items))
+    return replace(histories, baskets=replace(histories.baskets, items=items))
 
 
 def _query(
-    shelf: Shelf, cart: Cart, shopper: int, histories: Histories | None, returned: Ints | None
+    item_index: ItemIndex,
+    cart: RecommendRequest,
+    shopper: int,
+    histories: Histories | None,
+    returned: Ints | None,
 ) -> Query:
-    banned = shelf.codes(cart.exclude) if cart.exclude else _NOTHING
+    banned = item_index.codes(cart.exclude) if cart.exclude else _NOTHING
     if returned is not None and cart.candidates is None:
         banned = np.union1d(banned, returned)
     limits = []
     if cart.candidates is not None:
-        limits.append(shelf.codes(cart.candidates))
+        limits.append(item_index.codes(cart.candidates))
     if cart.categories is not None:
-        limits.append(shelf.in_categories(cart.categories))
+        limits.append(item_index.in_categories(cart.categories))
     if cart.bought_before is not None:
         bought = _NOTHING
         if histories and shopper >= 0:
-            first, last = histories.ledger.starts[histories.bounds[shopper : shopper + 2]]
-            bought = np.unique(histories.ledger.items[first:last])
+            first, last = histories.baskets.starts[histories.bounds[shopper : shopper + 2]]
+            bought = np.unique(histories.baskets.items[first:last])
             bought = bought[bought >= 0]
         if cart.bought_before:
             limits.append(bought)
@@ -104,12 +109,12 @@ def _query(
     only = None
     for limit in limits:
         only = limit if only is None else np.intersect1d(only, limit, assume_unique=True)
-    return Query(shelf.codes(cart.items), cart.k, banned, only, shopper, cart.explain)
+    return Query(item_index.codes(cart.items), cart.k, banned, only, shopper, cart.explain)
 
 
-def _answer(model: BasketsModel, cart: Cart, ranking: Ranking) -> dict[str, Any]:
-    shelf = model.shelf
-    items, entries = shelf.items, shelf.entries
+def _answer(model: BasketsModel, cart: RecommendRequest, ranking: Ranking) -> dict[str, Any]:
+    item_index = model.item_index
+    items, entries = item_index.items, item_index.entries
     found: list[dict[str, Any]] = [
         {"item": items[code], "probability": probability, "name": entries[code].name}
         for code, probability in zip(ranking.items.tolist(), ranking.probabilities.tolist(), strict=True)
@@ -121,11 +126,11 @@ def _answer(model: BasketsModel, cart: Cart, ranking: Ranking) -> dict[str, Any]
                 {"item": items[code], "name": entries[code].name, "source": "history" if past else "cart"}
                 for code, past in reasons
             ]
-    if shelf.trained_count < len(items):  # only then can the order of codes differ from that of ids
+    if item_index.trained_count < len(items):  # only then can the order of codes differ from that of ids
         found.sort(key=lambda entry: (-entry["probability"], entry["item"]))
     return {
         "recommendations": found,
-        "unknown_items": list({item: None for item in cart.items if item not in shelf.code}),
+        "unknown_items": list({item: None for item in cart.items if item not in item_index.code}),
         "basis": _BASIS[ranking.used_cart, ranking.used_history],
         "model_version": model.version,
     }

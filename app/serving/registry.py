@@ -1,22 +1,22 @@
-"""The active versions of one process, kept in step with the store."""
+"""The active versions of one process, kept in step with the database."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from app.artifacts.repository import Artifacts
-from app.catalogue import Catalogue
-from app.errors import BadInput, NotFound, PannierError, Unavailable
-from app.plan import BASKETS, SHOPPERS
-from app.serving.baskets import BasketsModel
-from app.serving.models import Model, ShoppersModel, TableModel, load_model
-from app.store.database import Database
-from app.store.items import read_catalogue
-from app.store.versions import Pointer, catalogue_revision, read_pointers
+from app.core.catalogue import Catalogue
+from app.core.errors import BadInput, NotFound, PannierError, Unavailable
+from app.database.items import read_catalogue
+from app.database.versions import Pointer, catalogue_revision, read_pointers
+from app.serving.baskets_model import BasketsModel
+from app.serving.kinds import BASKETS, SHOPPERS, Model
+from app.serving.propensity_models import ShoppersModel, TableModel
+from app.serving.shop import Shop
+from app.serving.versions import load_model
 
-_POLL_SECONDS = 0.4
+_Model = TypeVar("_Model", bound=Model)
 _RETRY_SECONDS = 5
 log = logging.getLogger("pannier")
 
@@ -27,7 +27,7 @@ class Failure(NamedTuple):
     when: float
 
 
-class Live(NamedTuple):
+class ModelSnapshot(NamedTuple):
     """One moment's models. A request or batch takes this once."""
 
     models: Mapping[str, Model]
@@ -36,19 +36,21 @@ class Live(NamedTuple):
     catalogue: Catalogue
     catalogue_revision: int
 
-    def baskets(self) -> BasketsModel:
-        model = self.models.get(BASKETS)
-        if not isinstance(model, BasketsModel):
-            raise self._missing(BASKETS)
-        return model
-
-    def propensity(self, name: str) -> ShoppersModel | TableModel:
-        if name == BASKETS:
-            raise BadInput("'baskets' is no propensity model. Leave `model` out to score a shopper.")
-        model = self.models.get(name)
-        if not isinstance(model, ShoppersModel | TableModel):
+    def model(self, name: str, kind: type[_Model]) -> _Model:
+        if not isinstance(model := self.models.get(name), kind):
             raise self._missing(name)
         return model
+
+    def baskets(self) -> BasketsModel:
+        return self.model(BASKETS, BasketsModel)
+
+    def propensity(self, name: str) -> ShoppersModel | TableModel:
+        model = self.models.get(name)
+        if isinstance(model, ShoppersModel | TableModel):
+            return model
+        if model or name == BASKETS:
+            raise BadInput(f"{name!r} is no propensity model. Leave `model` out to score a shopper.")
+        raise self._missing(name)
 
     def _missing(self, name: str) -> PannierError:
         if name in self.failures:
@@ -61,64 +63,42 @@ class Live(NamedTuple):
 
 
 class Registry:
-    def __init__(
-        self, database: Database, artifacts: Artifacts, has_public_key: Callable[[], bool] = bool
-    ) -> None:
-        self._has_public_key = has_public_key
-        self._database, self._artifacts = database, artifacts
-        self._refreshing = threading.Lock()
-        self.reached = True
-        self.live = Live({}, {}, {}, {}, -1)
+    def __init__(self, shop: Shop, has_public_key: Callable[[], bool] = lambda: False) -> None:
+        self._shop, self._has_public_key, self._refreshing = shop, has_public_key, threading.Lock()
+        self.snapshot = ModelSnapshot({}, {}, {}, {}, -1)
 
-    def refresh(self, *only: str) -> None:
-        """Catch up with the store. A version that will not load leaves the one before it serving."""
+    def refresh(self, *only: str) -> ModelSnapshot:
+        """Catch up with the database. A version that will not load leaves the one before it serving."""
         with self._refreshing:
-            old = self.live
-            pointers, revision = read_pointers(self._database), catalogue_revision(self._database)
-            catalogue = (
-                old.catalogue if revision == old.catalogue_revision else read_catalogue(self._database)
-            )
-            models: dict[str, Model] = dict(old.models)
-            failures: dict[str, Failure] = {}
-            baskets = models.get(BASKETS)
-            if isinstance(baskets, BasketsModel) and catalogue is not old.catalogue:
-                models[BASKETS] = baskets.restocked(catalogue)
+            database, (models, _, old_failures, catalogue, old_revision) = self._shop.database, self.snapshot
+            pointers, revision = read_pointers(database), catalogue_revision(database)
+            if revision != old_revision:
+                catalogue = read_catalogue(database)
+                models = {name: model.with_catalogue(catalogue) for name, model in models.items()}
+            models, failures = dict(models), {}
             for name, (_, version) in pointers.items():
-                if (
-                    not version
-                    or (only and name not in only)
-                    or (name in models and models[name].version == version)
-                ):
-                    continue
-                failed = old.failures.get(name)
-                if failed and failed.version == version and time.monotonic() - failed.when < _RETRY_SECONDS:
-                    failures[name] = failed
-                    continue
-                try:
-                    models[name] = load_model(self._artifacts, name, version, catalogue)
-                    log.info("Serving version %s of %s", version, name)
-                except Exception as failure:
-                    cause = (
-                        str(failure)
-                        if isinstance(failure, PannierError)
-                        else f"Version {version} of {name!r} failed to load. See the log."
-                    )
-                    failures[name] = Failure(version, cause, time.monotonic())
-                    if not failed or failed.cause != cause:
-                        log.error(cause, exc_info=not isinstance(failure, PannierError))
-            if isinstance(baskets := models.get(BASKETS), BasketsModel) and self._has_public_key():
-                _ = baskets.public  # built here, so that no request waits for it
-            self.live = Live(models, pointers, failures, catalogue, revision)
+                is_loaded = name in models and models[name].version == version
+                if version and not is_loaded and (name in only or not only):
+                    loaded = self._load(name, version, catalogue, old_failures.get(name))
+                    if isinstance(loaded, Failure):
+                        failures[name] = loaded
+                    else:
+                        models[name] = loaded
+            for model in models.values() if self._has_public_key() else ():
+                model.for_public()  # built here, so that no request waits for it
+            self.snapshot = ModelSnapshot(models, pointers, failures, catalogue, revision)
+            return self.snapshot
 
-    def follow(self, stop: threading.Event) -> None:
-        """Refresh until told to stop. While the store is down, what is loaded keeps serving."""
-        while not stop.wait(_POLL_SECONDS):
-            try:
-                self.refresh()
-                self.reached = True
-            except Exception as failure:
-                if self.reached:
-                    log.error(
-                        "Cannot follow the store: %s", failure, exc_info=not isinstance(failure, PannierError)
-                    )
-                self.reached = False
+    def _load(self, name: str, version: str, catalogue: Catalogue, last: Failure | None) -> Model | Failure:
+        if last and last.version == version and time.monotonic() - last.when < _RETRY_SECONDS:
+            return last
+        try:
+            model = load_model(self._shop, name, version, catalogue)
+        except Exception as error:
+            known = isinstance(error, PannierError)
+            cause = str(error) if known else f"Version {version} of {name!r} failed to load. See the log."
+            if not last or last.cause != cause:
+                log.error(cause, exc_info=not known)
+            return Failure(version, cause, time.monotonic())
+        log.info("Serving version %s of %s", version, name)
+        return model

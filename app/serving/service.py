@@ -1,136 +1,119 @@
-"""One server process's store, models and threads, and which work runs where."""
+"""One server process's database, models and threads, and which work runs where."""
 
-import asyncio
-import itertools
-import threading
-from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+import math
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any
 
-from app.artifacts.repository import Artifacts
-from app.errors import Busy, PannierError, Unavailable
-from app.scratch import sweep_scratch
-from app.serving.batcher import Batcher
-from app.serving.keyring import Keyring
-from app.serving.lane import Lane
+from app.core.errors import PannierError
+from app.core.scratch import sweep_scratch
+from app.core.settings import Settings
+from app.database.checkpoint import checkpoint_erasures
+from app.database.connection import Database
+from app.database.migrate import prepare
+from app.serving.background import Batcher, BoundedExecutor, ConcurrencyLimit, PeriodicTask, Result
+from app.serving.keys import POLL_SECONDS, KeyCache
+from app.serving.kinds import ServingSpec
 from app.serving.metrics import Metrics
-from app.serving.propensity import Answer, Prospect, propensity
-from app.serving.recommend import Cart, recommend
+from app.serving.propensity import Answer, PropensityRequest, propensity
+from app.serving.recommend import RecommendRequest, recommend
 from app.serving.registry import Registry
-from app.serving.synthetic import Generation, Wish
-from app.settings import Settings
-from app.store.database import Database
-from app.store.migrate import prepare
-from app.store.wiping import wipe_erased
+from app.serving.shop import Shop
+from app.serving.synthetic import Generation, GenerationRequest
 
 _LOCK_SECONDS = 5
-_MOST_GENERATIONS = 4
-_SWEEP_SECONDS = 60
 _LIGHT = 100
 """A cart with no more items or answers than this is quicker to serve than to hand to a thread."""
 
+Reply = dict[str, Any]
 
-class Service:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.database = Database(settings.store_url, patience=_LOCK_SECONDS)
-        self.artifacts = Artifacts(settings.artifacts, settings.home)
-        self.keyring = Keyring(
-            self.database, settings.api_key.get_secret_value() if settings.api_key else None
+
+class Service(Shop):
+    def __init__(self, settings: Settings, kinds: Mapping[str, ServingSpec]) -> None:
+        super().__init__(settings, Database(settings.resolved_database_url, _LOCK_SECONDS), kinds)
+        self.keys = KeyCache(self.database, settings.api_key.get_secret_value() if settings.api_key else None)
+        self.registry = Registry(self, self.keys.has_public_key)
+        self._polling = PeriodicTask("read the active versions", 0.4, self.registry.refresh)
+        self.metrics = Metrics(
+            self.registry, lambda: not (self._polling.failing or self.keys.database_stalled)
         )
-        self.registry = Registry(self.database, self.artifacts, self.keyring.has_public_key)
-        self.metrics = Metrics(self.registry, self.keyring)
-        self._stop = threading.Event()
-        # Apart, so that writes waiting for a lock, a stalled store or generation hold up nothing else.
-        histories = Lane(2, self.keyring)
-        self.read = Lane(4, self.keyring).run
-        self.write = Lane(4, self.keyring).run
-        self.download = Lane(1, self.keyring).run
-        self.upload = Lane(1, self.keyring).run
-        self.compute = Lane(2, None).run
-        self._generator = ThreadPoolExecutor(1, "generator")
-        self._generations = 0
-        self._anonymous = Batcher(self._recommend_here)
+        # Apart, so that writes waiting for a lock, a stalled database or generation hold up nothing else.
+        histories = BoundedExecutor(2, self.keys.check_database).run
+        self.read = BoundedExecutor(4, self.keys.check_database).run
+        self.write = BoundedExecutor(4, self.keys.check_database).run
+        self.download = BoundedExecutor(1, self.keys.check_database).run
+        self.upload = BoundedExecutor(1, self.keys.check_database).run
+        self.compute = BoundedExecutor(2).run
+        self.run_generator = BoundedExecutor(1, max_wait=math.inf).run
+        self.downloads = ConcurrencyLimit(1, "Another download is under way. Try again when it has ended.")
+        self.uploads = ConcurrencyLimit(1, "Another import is under way. Try again when it has ended.")
+        self._generations = ConcurrencyLimit(
+            4, "4 generations are under way. Try again, or use `pannier generate`."
+        )
+        self._anonymous = Batcher(partial(self._recommend_here, public=False))
         self._public = Batcher(partial(self._recommend_here, public=True))
-        self._personal = Batcher[Cart, dict[str, Any]](lambda carts: histories.run(self._recommend, carts))
-        self._prospects = Batcher[Prospect, dict[str, Any]](
-            lambda batch: histories.run(self._propensity, batch)
-        )
+        self._personal = Batcher[RecommendRequest, Reply](lambda carts: histories(self._recommend, carts))
+        self._scores = Batcher[PropensityRequest, Reply](lambda rows: histories(self._propensity, rows))
 
-    def start(self) -> None:
-        prepare(self.database, create=True)
-        for follower in (self.keyring, self.registry):
-            follower.refresh()
-            threading.Thread(target=follower.follow, args=[self._stop], daemon=True).start()
-        threading.Thread(target=self._clean_up, daemon=True).start()
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with closing(self.database):
+            prepare(self.database, create=True)
+            self.keys.refresh()
+            self.registry.refresh()
+            sweep_scratch()
+            with (
+                self._polling,
+                # Apart from the models, so that loading one never delays a revocation.
+                PeriodicTask("read the keys", POLL_SECONDS, self.keys.refresh),
+                PeriodicTask("finish erasures", 1, partial(checkpoint_erasures, self.database)),
+                PeriodicTask("remove abandoned temporary files", 60, sweep_scratch),
+            ):
+                yield
 
-    def _clean_up(self) -> None:
-        """Finish erasures that a long read held up, and remove what killed processes have left."""
-        for turn in itertools.count():
-            if turn % _SWEEP_SECONDS == 0:
-                sweep_scratch()
-            with suppress(Unavailable):  # the registry logs an outage
-                wipe_erased(self.database)
-            if self._stop.wait(1):
-                return
+    async def write_and_reload(self, function: Callable[..., Result], *args: Any) -> Result:
+        """For a change to the catalogue or the active versions, which this process then serves at once."""
+        result = await self.write(function, *args)
+        await self.read(self.registry.refresh)
+        return result
 
-    def stop(self) -> None:
-        self._stop.set()
-        self.database.close()
-
-    async def recommend(self, cart: Cart, public: bool) -> dict[str, Any]:
+    async def recommend(self, cart: RecommendRequest, public: bool) -> Reply:
         """A public key's cart must name no shopper."""
         if cart.explain or max(cart.k, len(cart.items), len(cart.candidates or ())) > _LIGHT:
             return (await self.recommend_all([cart], public))[0]
         if public:
-            return await self._public.ask(cart)
-        return await (self._anonymous if cart.shopper_id is None else self._personal).ask(cart)
+            return await self._public.submit(cart)
+        return await (self._anonymous if cart.shopper_id is None else self._personal).submit(cart)
 
-    async def recommend_all(self, carts: list[Cart], public: bool = False) -> list[dict[str, Any]]:
+    async def recommend_all(self, carts: list[RecommendRequest], public: bool = False) -> list[Reply]:
         run = self.compute if all(cart.shopper_id is None for cart in carts) else self.read
         return await run(self._recommend, carts, public)
 
-    async def propensity(self, prospect: Prospect) -> dict[str, Any]:
-        if prospect.features is None:
-            return await self._prospects.ask(prospect)
-        [answer] = await self.propensity_all([prospect])  # needs no store, so it waits behind no history
+    async def propensity(self, body: PropensityRequest) -> Reply:
+        if body.features is None:
+            return await self._scores.submit(body)
+        [answer] = await self.propensity_all([body])  # needs no database, so it waits behind no history
         if isinstance(answer, PannierError):
             raise answer
         return answer
 
-    async def propensity_all(self, prospects: list[Prospect]) -> list[Answer]:
-        run = self.compute if all(prospect.shopper_id is None for prospect in prospects) else self.read
-        return await run(self._propensity, prospects)
+    async def propensity_all(self, requests: list[PropensityRequest]) -> list[Answer]:
+        run = self.compute if all(body.shopper_id is None for body in requests) else self.read
+        return await run(self._propensity, requests)
 
     async def generate(
-        self, wish: Wish, count: int, gone: Callable[[], Awaitable[bool]]
-    ) -> dict[str, Any] | None:
+        self, options: GenerationRequest, count: int, gone: Callable[[], Awaitable[bool]]
+    ) -> Reply | None:
         """None once `gone` says that nobody waits for the result."""
-        model = self.registry.live.baskets()
-        if self._generations >= _MOST_GENERATIONS:
-            raise Busy(
-                f"{_MOST_GENERATIONS} generations are under way. Try again, or use `pannier generate`."
-            )
-        run = asyncio.get_running_loop().run_in_executor
-        self._generations += 1
-        try:
-            generation = await run(self._generator, Generation, model, wish, self.settings.timezone)
-            chunks, items = generation.chunks(count), model.shelf.items
-
-            def next_baskets() -> list[list[str]]:
-                starts, codes = next(chunks)
-                texts = [items[code] for code in codes.tolist()]
-                return [texts[first:last] for first, last in itertools.pairwise(starts.tolist())]
-
-            baskets: list[list[str]] = []
+        model = self.registry.snapshot.baskets()
+        with self._generations:
+            generation = await self.run_generator(Generation, model, options, self.settings.timezone)
+            chunks, baskets = generation.baskets(count), list[list[str]]()
             while len(baskets) < count:
                 if await gone():
                     return None
-                baskets += await run(self._generator, next_baskets)
-        finally:
-            self._generations -= 1
+                baskets += await self.run_generator(chunks.__next__)
         return {
             "baskets": baskets,
             "seed": generation.seed,
@@ -138,14 +121,14 @@ class Service:
             "model_version": model.version,
         }
 
-    def _recommend(self, carts: list[Cart], public: bool = False) -> list[dict[str, Any]]:
-        model = self.registry.live.baskets()
-        answers = recommend(model.public if public else model, self.database, carts)
+    def _recommend(self, carts: list[RecommendRequest], public: bool = False) -> list[Reply]:
+        model = self.registry.snapshot.baskets()
+        answers = recommend(model.for_public() if public else model, self.database, carts)
         self.metrics.recommended(carts, answers)
         return answers
 
-    async def _recommend_here(self, carts: list[Cart], public: bool = False) -> list[dict[str, Any]]:
+    async def _recommend_here(self, carts: list[RecommendRequest], public: bool) -> list[Reply]:
         return self._recommend(carts, public)
 
-    def _propensity(self, prospects: list[Prospect]) -> list[Answer]:
-        return propensity(self.registry.live, self.database, self.settings.timezone, prospects)
+    def _propensity(self, requests: list[PropensityRequest]) -> list[Answer]:
+        return propensity(self.registry.snapshot, self.database, self.settings.timezone, requests)

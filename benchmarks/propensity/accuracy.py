@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from app.arrays import Floats
-from benchmarks.common import hardware, parser, print_table, read_sales
+from app.core.arrays import Floats
+from benchmarks.common import hardware, parser, print_table, read_training_data
 from benchmarks.propensity.peers import PEERS, Peer, bg_nbd
 from benchmarks.propensity.splits import SHOPS, TABLES, history_split, table_split
 from training.propensity.config import Mask, PropensityConfig
-from training.propensity.ensemble import fit_ensembles
+from training.propensity.ensemble import fit_ensemble
 from training.propensity.evaluation import figures
 from training.propensity.examples import Examples
-from training.propensity.threads import one_thread
+from training.propensity.trainer import one_thread
 from training.run import Run
 
 TWINS: dict[Mask, str] = {"alternating": "Pannier", "dropout": "Dropout twin", "none": "No-mask twin"}
@@ -22,7 +22,7 @@ FIGURES = ("auc", "pr_auc", "log_loss", "top_decile_lift", "predicted_over_obser
 
 
 def predictions(seen: Examples, rows: Floats, peers: dict[str, Peer], run: Run) -> dict[str, Floats]:
-    models = fit_ensembles(seen, PropensityConfig(), list(TWINS), run, "")
+    models = [fit_ensemble(seen, PropensityConfig(), mask, run, "") for mask in TWINS]
     own = {name: model.score(rows).probabilities for name, model in zip(TWINS.values(), models, strict=True)}
     return own | {name: peer(seen, rows, run) for name, peer in peers.items()}
 
@@ -30,7 +30,7 @@ def predictions(seen: Examples, rows: Floats, peers: dict[str, Peer], run: Run) 
 def measure(data: Path, name: str, seeds: int) -> None:
     if name in SHOPS:
         file, horizon_days = SHOPS[name]
-        split = partial(history_split, read_sales(data / file), horizon_days)
+        split = partial(history_split, read_training_data(data / file), horizon_days)
         peers = PEERS | {"BG/NBD": partial(bg_nbd, horizon_days=horizon_days)}
     else:
         split, peers = partial(table_split, data, name), PEERS

@@ -10,7 +10,7 @@ from lifetimes import BetaGeoFitter
 from lightgbm import LGBMClassifier
 from numpy.typing import NDArray
 
-from app.arrays import Floats
+from app.core.arrays import Floats
 from app.propensity.history import FEATURES
 from training.propensity.evaluation import logistic_regression
 from training.propensity.examples import Examples
@@ -37,7 +37,7 @@ def catboost(seen: Examples, rows: Floats, run: Run) -> Floats:
         return mixed
 
     trees = CatBoostClassifier(
-        400, random_seed=run.seed, silent=True, allow_writing_files=False, thread_count=1
+        400, random_seed=run.seed, no_progress=True, allow_writing_files=False, thread_count=1
     )
     trees.fit(cells(seen.rows), seen.labels, cat_features=categories)
     return np.asarray(trees.predict_proba(cells(rows))[:, 1])

@@ -7,17 +7,17 @@ from typing import TypeVar
 
 import numpy as np
 
-from app.arrays import gather
-from app.intake.options import FileOptions
-from app.intake.tables import read_table
-from app.ledger import Histories
+from app.core.arrays import gather
+from app.core.baskets import Histories
+from app.importer.options import FileOptions
+from app.importer.tables import read_table
 from app.propensity.shoppers import ShopperScorer
-from benchmarks.common import hardware, parser, print_table, read_sales
+from benchmarks.common import hardware, parser, print_table, read_training_data
 from benchmarks.propensity.splits import SHOPS, TABLES
 from training.propensity.config import PropensityConfig
 from training.propensity.shoppers import train_shoppers
 from training.propensity.tables import train_table
-from training.propensity.threads import one_thread
+from training.propensity.trainer import one_thread
 from training.run import Run
 
 _Result = TypeVar("_Result")
@@ -32,10 +32,10 @@ def timed(job: Callable[[], _Result]) -> tuple[_Result, float]:
 def microseconds_a_shopper(scorer: ShopperScorer, everyone: Histories, batch: int) -> float:
     """On one core, with the histories already in memory."""
     chosen = np.random.default_rng(0).permutation(len(everyone))[:_SCORED]
-    clock, batches = everyone.ledger.day.max(), []
+    clock, batches = everyone.baskets.day.max(), []
     for shoppers in np.array_split(chosen, len(chosen) // batch):
         bounds, entries = gather(everyone.bounds, shoppers)
-        batches.append((Histories(everyone.ledger.take(entries), bounds), np.full(len(shoppers), clock)))
+        batches.append((Histories(everyone.baskets.take(entries), bounds), np.full(len(shoppers), clock)))
     scorer.score(*batches[0])
     with one_thread():
         return timed(lambda: [scorer.score(*request) for request in batches])[1] / len(chosen) * 1e6
@@ -46,9 +46,9 @@ def main() -> None:
     print(hardware(), end="\n\n")
     rows = []
     for name, (file, horizon_days) in SHOPS.items():
-        sales = read_sales(data / file)
+        sales = read_training_data(data / file)
         trained, seconds = timed(partial(train_shoppers, sales, {}, horizon_days, PropensityConfig(), Run()))
-        scorer, everyone = ShopperScorer(trained.bundle), sales.ledger.by_shopper()
+        scorer, everyone = ShopperScorer(trained.bundle), sales.baskets.by_shopper()
         costs = [f"{microseconds_a_shopper(scorer, everyone, batch):.0f}" for batch in (1, 16, 1_000)]
         rows.append([name, f"{seconds:.0f}", *costs])
     for name, (file, label) in TABLES.items():

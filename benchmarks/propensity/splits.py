@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from app.intake.options import FileOptions
-from app.intake.tables import read_table
-from app.ledger import Sales
+from app.core.baskets import TrainingData
+from app.importer.options import FileOptions
+from app.importer.tables import read_table
 from training.propensity.config import PropensityConfig
 from training.propensity.examples import Examples
 from training.propensity.snapshots import Snapshots
@@ -31,12 +31,12 @@ def table_split(data: Path, name: str, run: Run) -> tuple[Examples, Examples]:
     return examples.take(~held), examples.take(held)
 
 
-def history_split(sales: Sales, horizon_days: int, run: Run) -> tuple[Examples, Examples]:
+def history_split(sales: TrainingData, horizon_days: int, run: Run) -> tuple[Examples, Examples]:
     """What training makes of all but the last horizon, and every shopper known when that horizon began."""
-    ledger = sales.ledger
-    past = ledger.take(np.flatnonzero(ledger.day <= ledger.day[-1] - horizon_days))
+    baskets = sales.baskets
+    past = baskets.take(np.flatnonzero(baskets.day <= baskets.day[-1] - horizon_days))
     lines = len(past.items)
-    earlier = replace(sales, ledger=past, quantities=sales.quantities[:lines], prices=sales.prices[:lines])
+    earlier = replace(sales, baskets=past, quantities=sales.quantities[:lines], prices=sales.prices[:lines])
     everything = Snapshots(sales, {}, horizon_days).examples(10**9, run)
     seen = Snapshots(earlier, {}, horizon_days).examples(PropensityConfig().max_rows, run)
     return seen, everything.take(everything.periods == 0)

@@ -1,10 +1,10 @@
-"""NDCG@10 of the default recommender, of its peers, and of itself with each family of signals left out."""
+"""NDCG@10 of the default recommender, of its peers, and of itself with each family of features left out."""
 
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.common import hardware, parser, print_table, read_sales
+from benchmarks.common import hardware, parser, print_table, read_training_data
 from benchmarks.recommend.ablation import SHOPPER_FAMILIES, variants
 from benchmarks.recommend.cost import cost
 from benchmarks.recommend.new_items import new_items, read_catalogue
@@ -32,10 +32,10 @@ def main() -> None:
 
 
 def _figures(data: Path, name: str, parts: list[str]) -> Figures:
-    sales = read_sales(data / f"{name}.parquet")
+    sales = read_training_data(data / f"{name}.parquet")
     if "cost" in parts:
         yield from cost(sales).items()
-    test, has_shoppers = split(sales), bool(sales.ledger.shopper.max() >= 0)
+    test, has_shoppers = split(sales), bool(sales.baskets.shopper.max() >= 0)
     if "peers" in parts:
         yield from _peers(test, has_shoppers)
     if "pannier" in parts:

@@ -1,4 +1,4 @@
-"""What the recommender costs to train and to ask, without the store or HTTP."""
+"""What the recommender costs to train and to ask, without the database or HTTP."""
 
 import resource
 import time
@@ -6,19 +6,25 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from app.baskets.item_index import ItemIndex
 from app.baskets.recommender.scorer import DefaultRecommender
-from app.baskets.shelf import Shelf
-from app.ledger import Sales
+from app.core.baskets import TrainingData
+from training.baskets.config import RecommenderConfig
 from training.baskets.evaluation import K
-from training.baskets.recommender.config import RecommenderConfig
-from training.baskets.recommender.moments import Batch, Timeline, anonymous, draw_moments, in_batches
+from training.baskets.recommender.partial_baskets import (
+    HistoryLookup,
+    RequestBatch,
+    anonymous,
+    draw,
+    in_batches,
+)
 from training.baskets.recommender.trainer import train_recommender
 from training.run import Run
 
 _REQUESTS = 3_200
 
 
-def cost(sales: Sales) -> dict[str, str]:
+def cost(sales: TrainingData) -> dict[str, str]:
     """The memory is the process's peak, so ask for this part and one data set at a time."""
     start = time.perf_counter()
     bundle = train_recommender(sales, {}, RecommenderConfig(), Run()).bundle
@@ -26,12 +32,12 @@ def cost(sales: Sales) -> dict[str, str]:
         "Training, evaluation included": f"{time.perf_counter() - start:.0f} s",
         "Peak memory": f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB",
     }
-    recommender, ledger = DefaultRecommender(bundle, Shelf(sales.items, {})), sales.ledger.purchases()
-    rng, timeline = np.random.default_rng(0), Timeline(ledger)
-    entries = rng.integers(len(ledger), size=_REQUESTS)
-    moments = draw_moments(ledger, entries, ledger.sizes[entries] // 2 + 1, rng)
+    recommender, baskets = DefaultRecommender(bundle, ItemIndex(sales.items, {})), sales.baskets.purchases()
+    rng, lookup = np.random.default_rng(0), HistoryLookup(baskets)
+    entries = rng.integers(len(baskets), size=_REQUESTS)
+    partials = draw(baskets, entries, baskets.sizes[entries] // 2 + 1, rng)
 
-    def each(batches: list[Batch]) -> str:
+    def each(batches: list[RequestBatch]) -> str:
         with threadpool_limits(1):
             start = time.perf_counter()
             for batch in batches:
@@ -39,9 +45,9 @@ def cost(sales: Sales) -> dict[str, str]:
         return f"{(time.perf_counter() - start) / _REQUESTS * 1e6:.0f} µs"
 
     for size, manner in ((1, "alone"), (16, "in batches of 16")):
-        batches = list(in_batches(moments, size))
+        batches = list(in_batches(partials, size))
         figures[f"An anonymous request, {manner}"] = each([anonymous(batch, K) for batch in batches])
         figures[f"With a shopper, {manner}"] = each(
-            [timeline.known(batch, K, len(ledger)) for batch in batches]
+            [lookup.known(batch, K, len(baskets)) for batch in batches]
         )
     return figures

@@ -7,8 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
 
-from app.arrays import Floats
-from benchmarks.common import read_sales
+from app.core.arrays import Floats
+from benchmarks.common import read_training_data
 from benchmarks.recommend.split import Split, split
 
 RIDGES = (50, 300, 2_000)
@@ -33,11 +33,11 @@ def ease_weights(gram: sp.csr_array, ridge: float) -> Floats:
 
 
 def _ndcg(validation: Split, weights: Floats) -> float:
-    return validation.score(lambda moments: validation.carts(moments) @ weights)
+    return validation.score(lambda partials: validation.carts(partials) @ weights)
 
 
 if __name__ == "__main__":
-    validation = split(read_sales(Path(sys.argv[1])))
-    gram = (validation.baskets.T @ validation.baskets).tocsr()
+    validation = split(read_training_data(Path(sys.argv[1])))
+    gram = (validation.matrix.T @ validation.baskets).tocsr()
     for ridge in RIDGES:
         print(f"Penalty {ridge}: NDCG@10 {_ndcg(validation, ease_weights(gram, ridge)):.3f}")

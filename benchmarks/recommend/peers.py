@@ -12,11 +12,11 @@ from implicit.als import AlternatingLeastSquares
 from implicit.nearest_neighbours import BM25Recommender, CosineRecommender
 from sklearn.preprocessing import normalize
 
-from app.arrays import Floats, Ints
+from app.core.arrays import Floats, Ints
 from benchmarks.recommend.exact_ease import RIDGES, ease_weights
 from benchmarks.recommend.split import Scorer, Split
 from benchmarks.recommend.vae import mult_vae
-from training.baskets.recommender.moments import Moment
+from training.baskets.recommender.partial_baskets import PartialBasket
 
 EASE_ITEMS = 10_000
 """EASE holds items squared, so it gets the best sellers."""
@@ -35,16 +35,16 @@ class Peer(NamedTuple):
 
 
 def popularity(split: Split) -> Scorer:
-    rates = split.baskets.mean(0)
-    return lambda moments: np.tile(rates, (len(moments), 1))
+    rates = split.matrix.mean(0)
+    return lambda partials: np.tile(rates, (len(partials), 1))
 
 
 def ease(split: Split, ridge: float) -> Scorer:
     chosen, weights = _ease_weights(split, ridge)
 
-    def score(moments: list[Moment]) -> Floats:
-        scores = 1e-6 * popularity(split)(moments)
-        scores[:, chosen] += split.carts(moments)[:, chosen] @ weights
+    def score(partials: list[PartialBasket]) -> Floats:
+        scores = 1e-6 * popularity(split)(partials)
+        scores[:, chosen] += split.carts(partials)[:, chosen] @ weights
         return scores
 
     return score
@@ -52,17 +52,17 @@ def ease(split: Split, ridge: float) -> Scorer:
 
 @lru_cache(maxsize=4)
 def _ease_weights(split: Split, ridge: float) -> tuple[Ints, Floats]:
-    chosen = np.argsort(-split.baskets.sum(0))[:EASE_ITEMS]
-    baskets = split.baskets[:, chosen]
+    chosen = np.argsort(-split.matrix.sum(0))[:EASE_ITEMS]
+    baskets = split.matrix[:, chosen]
     return chosen, ease_weights((baskets.T @ baskets).tocsr(), ridge)
 
 
 def als(split: Split, factors: int, regularization: float, alpha: float) -> Scorer:
     model = AlternatingLeastSquares(factors, regularization, alpha, iterations=8, random_state=0)
-    model.fit(sp.csr_matrix(split.baskets), show_progress=False)
+    model.fit(sp.csr_matrix(split.matrix), show_progress=False)
 
-    def score(moments: list[Moment]) -> Floats:
-        carts = model.recalculate_user(np.arange(len(moments)), _narrow(split.carts(moments)))
+    def score(partials: list[PartialBasket]) -> Floats:
+        carts = model.recalculate_user(np.arange(len(partials)), _narrow(split.carts(partials)))
         return np.asarray(carts @ model.item_factors.T)
 
     return score
@@ -70,18 +70,18 @@ def als(split: Split, factors: int, regularization: float, alpha: float) -> Scor
 
 def item_knn(split: Split, weighting: str, neighbours: int) -> Scorer:
     model = {"cosine": CosineRecommender, "bm25": BM25Recommender}[weighting](K=neighbours)
-    model.fit(_narrow(split.baskets).astype(float), show_progress=False)
-    return lambda moments: (split.carts(moments) @ model.similarity).toarray()
+    model.fit(_narrow(split.matrix).astype(float), show_progress=False)
+    return lambda partials: (split.carts(partials) @ model.similarity).toarray()
 
 
 def own_most_bought(split: Split) -> Scorer:
     rates = _shopper_vectors(split, 1, 1)
-    return lambda moments: rates[_shoppers(split, moments)].toarray() + 1e-4 * popularity(split)(moments)
+    return lambda partials: rates[_shoppers(split, partials)].toarray() + 1e-4 * popularity(split)(partials)
 
 
 def ease_and_history(split: Split, ridge: float, weight: float) -> Scorer:
     cart, history = ease(split, ridge), own_most_bought(split)
-    return lambda moments: cart(moments) + weight * history(moments)
+    return lambda partials: cart(partials) + weight * history(partials)
 
 
 def tifu_knn(split: Split, neighbours: int, decay: float, own: float) -> Scorer:
@@ -90,36 +90,36 @@ def tifu_knn(split: Split, neighbours: int, decay: float, own: float) -> Scorer:
     lengths = vectors.multiply(vectors).sum(1)
     lengths[lengths == 0] = np.inf
 
-    def score(moments: list[Moment]) -> Floats:
-        shoppers = _shoppers(split, moments)
+    def score(partials: list[PartialBasket]) -> Floats:
+        shoppers = _shoppers(split, partials)
         mine = vectors[shoppers]
         distances = lengths - 2 * (mine @ vectors.T).toarray()
-        distances[np.arange(len(moments)), shoppers] = np.inf
+        distances[np.arange(len(partials)), shoppers] = np.inf
         nearest = torch.from_numpy(distances).topk(neighbours, largest=False).indices.numpy()
         shares = np.repeat((np.diff(mine.indptr) > 0) / neighbours, neighbours)
-        starts = np.arange(len(moments) + 1) * neighbours
+        starts = np.arange(len(partials) + 1) * neighbours
         others = sp.csr_array((shares, nearest.ravel(), starts), distances.shape) @ vectors
-        return np.asarray((own * mine + (1 - own) * others).toarray() + 1e-4 * popularity(split)(moments))
+        return np.asarray((own * mine + (1 - own) * others).toarray() + 1e-4 * popularity(split)(partials))
 
     return score
 
 
 def _shopper_vectors(split: Split, basket_decay: float, group_decay: float, groups: int = 7) -> sp.csr_array:
     """A weighted mean of each shopper's baskets, in equal groups. The last row is empty and serves guests."""
-    histories = split.past.ledger.by_shopper()
+    histories = split.past.baskets.by_shopper()
     counts = np.diff(histories.bounds)
     owners = np.repeat(np.arange(len(counts)), counts)
     from_newest = histories.bounds[owners + 1] - 1 - np.arange(len(owners))
     group, within = np.divmod(from_newest, np.ceil(counts / groups)[owners])
     weights = (group_decay**group * basket_decay**within).astype(np.float32)
     means = sp.csr_array(
-        (weights, (owners, np.arange(len(owners)))), (split.ledger.shopper.max() + 2, len(owners))
+        (weights, (owners, np.arange(len(owners)))), (split.baskets.shopper.max() + 2, len(owners))
     )
-    return sp.csr_array(normalize(means, "l1") @ histories.ledger.matrix(len(split.past.items)))
+    return sp.csr_array(normalize(means, "l1") @ histories.baskets.matrix(len(split.past.items)))
 
 
-def _shoppers(split: Split, moments: list[Moment]) -> Ints:
-    return split.ledger.shopper[[moment.entry for moment in moments]]
+def _shoppers(split: Split, partials: list[PartialBasket]) -> Ints:
+    return split.baskets.shopper[[partial.entry for partial in partials]]
 
 
 def _narrow(matrix: sp.csr_array) -> sp.csr_matrix:

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from app.arrays import Floats
+from app.core.arrays import Floats
 from benchmarks.recommend.split import Scorer, Split
-from training.baskets.recommender.descent import descend
-from training.baskets.recommender.moments import Moment
+from training.baskets.recommender.loop import training_loop
+from training.baskets.recommender.partial_baskets import PartialBasket
 from training.run import Run
 
 _ITEMS = 5_000
@@ -38,22 +38,22 @@ class _Network(nn.Module):
 
 
 def mult_vae(split: Split, dropout: float, beta: float) -> Scorer:
-    run, sales = Run(), split.baskets.sum(0)
+    run, sales = Run(), split.matrix.sum(0)
     chosen, rng = np.argsort(-sales)[:_ITEMS], run.rng("vae")
-    baskets = split.baskets[:, chosen]
+    baskets = split.matrix[:, chosen]
     with run.seeded("vae"):
         network = _Network(len(chosen), dropout)
         network.decoder[-1].state_dict()["bias"].copy_(torch.from_numpy(np.log(sales[chosen] / sales.sum())))
-        for step, _ in enumerate(descend(network, _STEPS, 0.005, "Mult-VAE", run)):
+        for step, _ in enumerate(training_loop(network, _STEPS, 0.005, "Mult-VAE", run)):
             batch = baskets[rng.integers(baskets.shape[0], size=_BATCH)]
             logits, divergence = network(batch)
             loss = functional.cross_entropy(logits, torch.from_numpy(batch.toarray()), reduction="sum")
             (loss + beta * min(2 * step / _STEPS, 1) * divergence).backward()
     network.eval().requires_grad_(False)
 
-    def score(moments: list[Moment]) -> Floats:
-        scores = np.full((len(moments), len(sales)), -1e9, np.float32)
-        scores[:, chosen] = network(split.carts(moments)[:, chosen])[0].numpy()
+    def score(partials: list[PartialBasket]) -> Floats:
+        scores = np.full((len(partials), len(sales)), -1e9, np.float32)
+        scores[:, chosen] = network(split.carts(partials)[:, chosen])[0].numpy()
         return scores
 
     return score

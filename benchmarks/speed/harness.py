@@ -18,8 +18,8 @@ import numpy as np
 import polars as pl
 import psycopg
 
-from app.ledger import Sales
-from app.store.schema import REVISION_TABLE, metadata
+from app.core.baskets import TrainingData
+from app.database.schema import REVISION_TABLE, metadata
 
 PANNIER = str(Path(sys.executable).with_name("pannier"))
 FIRST_CORE = ("taskset", "-c", "0")
@@ -191,16 +191,16 @@ def half_carts(orders: Path, count: int = 30_000) -> list[tuple[list[str], str]]
     return [(items[: len(items) // 2 + 1], shopper) for _, items, shopper in rows.head(count).rows()]
 
 
-def write_orders(sales: Sales, path: Path) -> Path:
-    ledger = sales.ledger
-    entry = np.repeat(np.arange(len(ledger)), ledger.sizes)
+def write_orders(sales: TrainingData, path: Path) -> Path:
+    baskets = sales.baskets
+    entry = np.repeat(np.arange(len(baskets)), baskets.sizes)
     columns = {
         "transaction_id": entry,
-        "shopper_id": ledger.shopper[entry],
-        "time": ledger.day[entry] * 86_400,
+        "shopper_id": baskets.shopper[entry],
+        "time": baskets.day[entry] * 86_400,
     }
     pl.DataFrame(
-        {**columns, "item": pl.Series(sales.items)[ledger.items], "price": sales.prices}
+        {**columns, "item": pl.Series(sales.items)[baskets.items], "price": sales.prices}
     ).with_columns(
         pl.col("transaction_id", "shopper_id").cast(pl.String), pl.from_epoch(pl.col("time").cast(pl.Int64))
     ).write_parquet(path)

@@ -25,7 +25,7 @@ STEPS = {
     "That import": "import dearer.parquet",
     "Its undo": "imports undo",
 }
-# A row per line of the file, with the store's three indexes.
+# A row per line of the file, with the database's three indexes.
 LINES = """
     CREATE TABLE copied (
         transaction_id text COLLATE "C", shopper_id text COLLATE "C", time timestamp,

@@ -10,7 +10,7 @@ from fastapi import FastAPI, Response
 from implicit.cpu.als import AlternatingLeastSquares
 from pydantic import BaseModel
 
-from benchmarks.common import read_sales
+from benchmarks.common import read_training_data
 
 
 class Cart(BaseModel):
@@ -18,8 +18,8 @@ class Cart(BaseModel):
 
 
 def create_app() -> FastAPI:
-    sales = read_sales(Path(os.environ["ORDERS"]))
-    baskets = sales.ledger.matrix(len(sales.items))
+    sales = read_training_data(Path(os.environ["ORDERS"]))
+    baskets = sales.baskets.matrix(len(sales.items))
     kept = np.flatnonzero(baskets.sum(0) >= 3)  # rarer items would only slow it down
     items = [sales.items[code] for code in kept]
     code = {item: at for at, item in enumerate(items)}

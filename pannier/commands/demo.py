@@ -10,7 +10,7 @@ import typer
 
 from pannier.commands.serve import Port, check_port, run_server
 from pannier.commands.train import report
-from pannier.terminal import open_shop, progress_bars, say
+from pannier.terminal import echo, open_shop, progress_bars
 
 _HOST = "127.0.0.1"
 _TO_TRY = {
@@ -24,32 +24,32 @@ def demo(port: Port = 8000, seed: Annotated[int, typer.Option(min=0, help="Of th
     """Simulate a grocer, train on it and serve it, in a temporary home."""
     check_port(_HOST, port)
     with tempfile.TemporaryDirectory(prefix="pannier-demo-") as home, chdir(home):
-        # Neither the user's variables nor their .env file may lead the demo to their store.
+        # Neither the user's variables nor their .env file may lead the demo to their database.
         for name in [name for name in os.environ if name.upper().startswith("PANNIER_")]:
             del os.environ[name]
         with open_shop(create=True) as shop, progress_bars() as progress:
             progress("Simulating a grocer", 0, 0)
-            from app.plan import Plan
-            from app.store.comparison import Source
-            from app.store.transactions import store_transactions
+            from app.database.comparison import IncomingTransactions
+            from app.database.transactions import store_transactions
+            from app.serving.plan import TrainingPlan
             from pannier.demo.grocer import simulate
             from training.job import Job
 
             grocer = simulate(seed=seed)
-            source = Source(
+            source = IncomingTransactions(
                 lambda: [grocer.lines],
                 shop.settings.timezone,
                 items=grocer.catalogue.with_columns(listed=True),
             )
             stored = store_transactions(shop.database, source).counts
-            say(
+            echo(
                 f"This shop is simulated: {stored.new.transactions:,} orders of "
                 f"{len(grocer.catalogue)} items by {len(grocer.shoppers)} shoppers, none of them real."
             )
-            job = Job(shop.database, shop.artifacts, Plan(seed=seed), progress)
-            report(job.from_store(shop.settings.timezone), as_json=False, kept=False)
-        say(f"\nOpen http://{_HOST}:{port}/ or try these. Ctrl-C stops the demo and removes its data.\n")
+            job = Job(shop, TrainingPlan(seed=seed), progress)
+            report(job.from_orders(), as_json=False, kept=False)
+        echo(f"\nOpen http://{_HOST}:{port}/ or try these. Ctrl-C stops the demo and removes its data.\n")
         for route, body in _TO_TRY.items():
-            say(f"curl {_HOST}:{port}/{route} -H 'Content-Type: application/json' -d '{json.dumps(body)}'")
-        say()
+            echo(f"curl {_HOST}:{port}/{route} -H 'Content-Type: application/json' -d '{json.dumps(body)}'")
+        echo()
         run_server(_HOST, port, workers=1, jobs=True)

@@ -1,12 +1,11 @@
 """`pannier export`: stored transactions to a file."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pannier.terminal import JsonFlag, open_store, print_json, progress_bars, say
+from pannier.terminal import JsonFlag, open_shop, print_result, progress_bars
 
 
 def export(
@@ -17,23 +16,10 @@ def export(
     as_json: JsonFlag = False,
 ) -> None:
     """Write purchases to a file, a row per transaction and item, with times in UTC."""
-    import polars as pl
 
-    from app.output import write_frames
-    from app.settings import load_settings
-    from app.store.reading import exported_lines
+    from app.database.bulk import exported_lines
+    from app.importer.output import write_frames
 
-    with open_store(load_settings(), create=False) as database, progress_bars() as progress:
-
-        def batches() -> Iterator[pl.DataFrame]:
-            done = 0
-            for batch in exported_lines(database, returns):
-                yield batch
-                done += batch.height
-                progress("Writing rows", done, 0)
-
-        rows = write_frames(file, batches())
-    if as_json:
-        print_json({"file": str(file), "rows": rows})
-    else:
-        say(f"Wrote {rows:,} rows to {file}.")
+    with open_shop(create=False) as shop, progress_bars() as progress:
+        rows = write_frames(file, exported_lines(shop.database, returns), progress)
+    print_result(as_json, {"file": str(file), "rows": rows}, f"Wrote {rows:,} rows to {file}.")

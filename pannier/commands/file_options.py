@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from app.intake.options import DecimalMark
-from pannier.terminal import say
+from app.importer.options import DecimalMark
+from pannier.terminal import echo
 
 Encoding = Annotated[
     str | None, typer.Option(help="Text encoding, such as cp1252, if the one found is wrong.")
@@ -29,30 +29,35 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what the import wo
 _ITEMS_SHOWN = 50
 
 
-def say_reading(report: Mapping[str, Any]) -> None:
-    say(f"{report['file']} was read as" + (f" an export of {report['profile']}" if report["profile"] else ""))
+def echo_reading(report: Mapping[str, Any]) -> None:
+    echo(
+        f"{report['file']} was read as" + (f" an export of {report['profile']}" if report["profile"] else "")
+    )
     for role, header in report["columns"].items():
-        say(f"  {role:<15} {header}")
+        echo(f"  {role:<15} {header}")
     for note in report["notes"]:
-        say(f"  {note}")
+        echo(f"  {note}")
 
 
-def say_non_goods(report: Mapping[str, Any]) -> None:
+def echo_non_goods(report: Mapping[str, Any]) -> None:
     if not (found := report["non_goods"]):
         return
-    say(f"These items look like no goods, so they are not recommendable until you say so: {len(found):,}.")
+    echo(f"These items look like no goods, so they are not recommendable until you say so: {len(found):,}.")
     for item, name in (entry.values() for entry in found[:_ITEMS_SHOWN]):
-        say(f"  {item}" if name in (None, item) else f"  {item}: {name}")
+        echo(f"  {item}" if name in (None, item) else f"  {item}: {name}")
     if len(found) > _ITEMS_SHOWN:
-        say(f"  and {len(found) - _ITEMS_SHOWN:,} more, which --json lists")
+        echo(f"  and {len(found) - _ITEMS_SHOWN:,} more, which --json lists")
 
 
-def say_undo(report: Mapping[str, Any]) -> None:
-    say(f"This is import {report['import_id']}. `pannier imports undo {report['import_id']}` takes it back.")
+def echo_undo(report: Mapping[str, Any]) -> None:
+    echo(f"This is import {report['import_id']}. `pannier imports undo {report['import_id']}` takes it back.")
 
 
-def say_rows(rows: int, fates: Mapping[str, int], set_aside: Mapping[str, int]) -> None:
+def echo_rows(rows: int, results: Mapping[str, int], set_aside: Mapping[str, int]) -> None:
     """Account for every row."""
-    say(f"{rows:,} rows" if rows != 1 else "1 row")
-    for fate, count in (*fates.items(), *((f"set aside: {why}", count) for why, count in set_aside.items())):
-        say(f"  {count:>11,} {fate}")
+    echo(f"{rows:,} rows" if rows != 1 else "1 row")
+    for result, count in (
+        *results.items(),
+        *((f"set aside: {why}", count) for why, count in set_aside.items()),
+    ):
+        echo(f"  {count:>11,} {result}")

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from app.errors import BadInput, describe_faults
 from pannier.commands.training_options import Device
-from pannier.terminal import JsonFlag, open_shop, print_json, progress_bars, say
+from pannier.terminal import JsonFlag, open_shop, print_result, progress_bars
 
 
 def generate(
@@ -34,28 +33,22 @@ def generate(
     as_json: JsonFlag = False,
 ) -> None:
     """Write synthetic baskets, a row per basket and item, in constant memory."""
-    from pydantic import ValidationError
-
-    from app.devices import choose_device
-    from app.output import write_frames
+    from app.importer.output import write_frames
+    from app.serving.devices import choose_device
+    from app.serving.fields import validated
     from app.serving.registry import Registry
-    from app.serving.synthetic import Generation, Wish
+    from app.serving.synthetic import Generation, GenerationRequest
 
-    try:
-        wish = Wish(
-            seed=seed, containing=containing or [], store=store, since=since, until=until, steps=steps
-        )
-    except ValidationError as invalid:
-        raise BadInput(f"An option is wrong. {describe_faults(invalid.errors())}") from None
+    given = {"seed": seed, "containing": containing or [], "store": store, "since": since, "until": until}
+    options = validated(GenerationRequest, steps=steps, **given)
     with open_shop(create=False) as shop:
-        registry = Registry(shop.database, shop.artifacts)
-        registry.refresh("baskets")
-    model = registry.live.baskets()
-    generation = Generation(model, wish, shop.settings.timezone, choose_device(device))
+        model = Registry(shop).refresh("baskets").baskets()
+    generation = Generation(model, options, shop.settings.timezone, choose_device(device))
     with progress_bars() as progress:
         lines = write_frames(out, generation.lines(count, with_quantities, progress))
-    if as_json:
-        made = {"baskets": count, "lines": lines, "seed": generation.seed, "method": generation.method}
-        print_json({"file": out, **made, "model_version": model.version})
-    else:
-        say(f"Wrote {count:,} synthetic baskets to {out} (version {model.version}, seed {generation.seed}).")
+    made = {"baskets": count, "lines": lines, "seed": generation.seed, "method": generation.method}
+    print_result(
+        as_json,
+        {"file": out, **made, "model_version": model.version},
+        f"Wrote {count:,} synthetic baskets to {out} (version {model.version}, seed {generation.seed}).",
+    )

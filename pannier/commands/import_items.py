@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from app.intake.options import FileOptions, parse_columns
+from app.core.errors import for_command_line
+from app.importer.options import FileOptions, parse_columns
 from pannier.commands import file_options as shared
-from pannier.terminal import JsonFlag, open_import_store, print_json, print_rows, say
+from pannier.terminal import JsonFlag, echo, open_import_database, print_json, print_rows
 
 
 def import_items(
@@ -25,23 +26,26 @@ def import_items(
 
     Roles for --column: item, product_id, name, category, price, available, recommendable.
     """
+    from app.core.settings import load_settings
     from app.serving import importing
-    from app.settings import load_settings
 
     columns = parse_columns(column)
     options = FileOptions(encoding, sheet, separator, decimal, columns=columns, verbatim_ids=verbatim_ids)
-    with open_import_store(load_settings(), dry_run) as store:
-        listed = importing.read_item_file(store.found, file, options)
-        report = importing.import_items(store.get(), listed, str(file), dry_run)
+    with open_import_database(load_settings(), dry_run) as database:
+        listed = importing.read_item_file(database.found, file, options)
+        report = importing.import_items(database.get(), listed, str(file), dry_run)
+    report["notes"] = list(map(for_command_line, report["notes"]))
     if as_json:
         print_json({"dry_run": dry_run} | report)
         return
-    shared.say_reading(report)
-    fates = {f"{'would be ' * dry_run}{fate}": report[fate] for fate in ("new", "unchanged", "changed")}
-    shared.say_rows(report["rows"], fates, report["set_aside"])
-    shared.say_non_goods(report)
+    shared.echo_reading(report)
+    results = {
+        f"{'would be ' * dry_run}{result}": report[result] for result in ("new", "unchanged", "changed")
+    }
+    shared.echo_rows(report["rows"], results, report["set_aside"])
+    shared.echo_non_goods(report)
     if dry_run:
-        say("Nothing was stored. The first items:")
+        echo("Nothing was stored. The first items:")
         print_rows(list(report["sample"][0]), (item.values() for item in report["sample"]))
     else:
-        shared.say_undo(report)
+        shared.echo_undo(report)

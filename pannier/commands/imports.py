@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from pannier.terminal import JsonFlag, open_shop, print_json, print_rows, say
+from pannier.terminal import JsonFlag, echo, open_shop, print_json, print_rows
 
 imports = typer.Typer(help="List and undo imports of orders and of product lists.", no_args_is_help=True)
 
@@ -12,7 +12,7 @@ imports = typer.Typer(help="List and undo imports of orders and of product lists
 @imports.command("list")
 def list_imports(as_json: JsonFlag = False) -> None:
     """List the imports that can still be undone, newest first."""
-    from app.store.imports import read_imports
+    from app.database.imports import read_imports
 
     with open_shop(create=False) as shop:
         found = read_imports(shop.database)
@@ -22,7 +22,7 @@ def list_imports(as_json: JsonFlag = False) -> None:
         rows = ((one["id"], one["created"], one["kind"], one["file"], _counts(one)) for one in found)
         print_rows(("Id", "Imported", "Kind", "File", "Result"), rows)
     else:
-        say("There is no import to undo.")
+        echo("There is no import to undo.")
 
 
 @imports.command()
@@ -33,21 +33,21 @@ def undo(
     as_json: JsonFlag = False,
 ) -> None:
     """Put back what an import changed. What has changed again since is left."""
-    from app.store.undo import undo_import
+    from app.database.undo import undo_import
 
     with open_shop(create=False) as shop:
         report = undo_import(shop.database, import_id)
     if as_json:
         print_json(report)
         return
-    say("Undid import {id}, of {file}.".format_map(report["undone"]))
+    echo("Undid import {id}, of {file}.".format_map(report["undone"]))
     for kind, why in (("transactions", "changed again since"), ("items", "changed again or still sold")):
         told = report[kind]
-        say(f"{kind.capitalize()}: {told['removed']:,} removed, {told['restored']:,} restored.")
+        echo(f"{kind.capitalize()}: {told['removed']:,} removed, {told['restored']:,} restored.")
         if told["left"]:
             named = f", such as {', '.join(told['left_ids'])}" if told["left_ids"] else ""
-            say(f"  Left, as {why}: {told['left']:,}{named}.")
+            echo(f"  Left, as {why}: {told['left']:,}{named}.")
 
 
 def _counts(entry: dict[str, Any]) -> str:
-    return ", ".join(f"{count:,} {fate}" for fate, count in entry["counts"].items() if count)
+    return ", ".join(f"{count:,} {result}" for result, count in entry["counts"].items() if count)

@@ -1,14 +1,11 @@
 """`pannier keys`."""
 
 import time
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from pannier.terminal import JsonFlag, note, open_shop, print_json, print_rows, say
-
-if TYPE_CHECKING:
-    from app.store.keys import Key
+from pannier.terminal import JsonFlag, echo, echo_stderr, open_shop, print_json, print_result, print_rows
 
 keys = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
 _PUBLIC_RATE = 200
@@ -29,59 +26,47 @@ def create(
     as_json: JsonFlag = False,
 ) -> None:
     """Make a key and show it, once. From the first key on, the server needs one."""
-    from app.store.keys import create_key
+    from app.database.keys import create_key
 
     with open_shop(create=True) as shop:
-        key, secret = create_key(
-            shop.database, name, scope, rate or (_PUBLIC_RATE if scope == "public" else None)
-        )
+        default_rate = _PUBLIC_RATE if scope == "public" else None
+        key, secret = create_key(shop.database, name, scope, rate or default_rate)
     _await_servers()
     if as_json:
-        print_json(_document(key) | {"key": secret})
+        print_json(key.document() | {"key": secret})
     else:
-        note(f"Key {key.key_id} has scope {scope}. Copy it now; only its digest is stored.")
-        say(secret)
+        echo_stderr(f"Key {key.key_id} has scope {scope}. Copy it now; only its digest is stored.")
+        echo(secret)
 
 
 @keys.command("list")
 def list_keys(as_json: JsonFlag = False) -> None:
     """List the keys, without their secrets."""
-    from app.store.keys import read_keys
+    from app.database.keys import read_keys
 
     with open_shop(create=False) as shop:
-        found = [_document(key) for key in read_keys(shop.database)]
+        found = [key.document() for key in read_keys(shop.database)]
     if as_json:
         print_json({"keys": found})
     elif found:
         print_rows([name.capitalize() for name in found[0]], (key.values() for key in found))
     else:
-        say("No keys yet. Run `pannier keys create`.")
+        echo("No keys yet. Run `pannier keys create`.")
 
 
 @keys.command()
 def revoke(key_id: Annotated[str, typer.Argument(metavar="ID")], as_json: JsonFlag = False) -> None:
     """Revoke a key. Servers refuse it by the time this returns."""
-    from app.store.keys import revoke_key
+    from app.database.keys import revoke_key
 
     with open_shop(create=False) as shop:
         revoke_key(shop.database, key_id)
     _await_servers()
-    if as_json:
-        print_json({"revoked": key_id})
-    else:
-        say(f"Key {key_id} is revoked.")
-
-
-def _document(key: "Key") -> dict[str, Any]:
-    from app.times import iso
-
-    times = {"created": key.created_us, "revoked": key.revoked_us}
-    described = {"id": key.key_id, "name": key.name, "scope": key.scope, "rate": key.rate}
-    return described | {name: time_us and iso(time_us - time_us % 10**6) for name, time_us in times.items()}
+    print_result(as_json, {"revoked": key_id}, f"Key {key_id} is revoked.")
 
 
 def _await_servers() -> None:
     """Servers check keys in memory, and read them again at short intervals."""
-    from app.serving.keyring import POLL_SECONDS
+    from app.serving.keys import POLL_SECONDS
 
     time.sleep(3 * POLL_SECONDS)

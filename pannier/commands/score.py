@@ -1,14 +1,13 @@
 """`pannier score`."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from app.errors import BadInput
+from app.core.errors import BadInput
 from pannier.commands.file_options import Decimal, Encoding, Separator, Sheet
-from pannier.terminal import JsonFlag, note, open_shop, print_json, progress_bars, say
+from pannier.terminal import JsonFlag, echo_stderr, open_shop, print_result, progress_bars
 
 
 def score(
@@ -30,58 +29,25 @@ def score(
     as_json: JsonFlag = False,
 ) -> None:
     """Write every shopper's propensity as a campaign list, or score the rows of a table."""
-    import polars as pl
-
-    from app.intake.options import FileOptions
-    from app.intake.tables import read_shopper_ids, read_table
-    from app.output import write_frames
-    from app.serving.campaign import campaign_list, listed_shoppers, scored_table, with_next_items
-    from app.serving.models import TableModel
+    from app.importer.options import FileOptions
+    from app.importer.output import write_frames
+    from app.importer.tables import read_shopper_ids, read_table
+    from app.serving.campaign import CampaignRequest, campaign_list, scored_table
+    from app.serving.propensity_models import TableModel
     from app.serving.registry import Registry
-    from app.times import parse_time
 
     options = FileOptions(encoding=encoding, sheet=sheet, separator=separator, decimal=decimal)
     with open_shop(create=False) as shop, progress_bars() as progress:
-        database = shop.database
-        as_of_us = parse_time(as_of, shop.settings.timezone) if as_of else None
-        registry = Registry(shop.database, shop.artifacts)
-        registry.refresh(model, *(["baskets"] if recommend else []))
-        live = registry.live
-        # A shop with too short a history for propensity can still have each shopper's next items.
-        unscored = recommend and model == "shoppers" and model not in live.pointers
-        scorer = None if unscored else live.propensity(model)
-
-        def frames() -> Iterator[pl.DataFrame]:
-            if isinstance(scorer, TableModel):
-                if not given or recommend or as_of:
-                    raise BadInput(
-                        f"Model {model!r} scores a table. Give --input FILE, and no --recommend or --as-of."
-                    )
-                yield scored_table(scorer, read_table(given, options))
-                return
-            wanted = read_shopper_ids(given, options) if given else None
-            shoppers, catch_alls = listed_shoppers(database, wanted)
-            if catch_alls:
-                note(
-                    f"Left out {catch_alls:,} catch-all customers, who order more often than a person does. "
-                    "To score one, list it in --input."
+        snapshot = Registry(shop).refresh(model, *(["baskets"] if recommend else []))
+        if isinstance(scorer := snapshot.models.get(model), TableModel):
+            if not given or recommend or as_of:
+                raise BadInput(
+                    f"Model {model!r} scores a table. Give --input FILE, and no --recommend or --as-of."
                 )
-            if unknown := len(set(wanted or ()).difference(shoppers)):
-                note(f"Left out {unknown:,} of the given shoppers, who have no stored transaction.")
-            if scorer:
-                rows = campaign_list(scorer, database, shoppers, as_of_us, progress)
-            else:
-                note("There is no shoppers model, so the list has no propensity.")
-                rows = pl.DataFrame({"shopper_id": shoppers})
-            if recommend:
-                yield from with_next_items(rows, live.baskets(), database, recommend, as_of_us, progress)
-            else:
-                yield rows
-
-        count = write_frames(out, frames())
-    if as_json:
-        print_json(
-            {"file": out, "rows": count, "models": {name: m.version for name, m in live.models.items()}}
-        )
-    else:
-        say(f"Wrote {count:,} rows to {out}.")
+            count = write_frames(out, [scored_table(scorer, read_table(given, options))])
+        else:
+            request = CampaignRequest.model_construct(model=model, recommend=recommend or 0, as_of=as_of)
+            wanted = read_shopper_ids(given, options) if given else None
+            count = write_frames(out, campaign_list(shop, snapshot, request, wanted, progress, echo_stderr))
+    versions = {name: loaded.version for name, loaded in snapshot.models.items()}
+    print_result(as_json, {"file": out, "rows": count, "models": versions}, f"Wrote {count:,} rows to {out}.")

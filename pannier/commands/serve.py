@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from app.errors import BadInput
+from app.core.errors import BadInput
 from pannier.terminal import open_shop
 
 Port = Annotated[int, typer.Option(min=1, max=65535)]
@@ -30,12 +30,12 @@ def serve(
     ] = None,
 ) -> None:
     """Answer requests with the active versions, and follow new ones."""
-    from app.store.keys import read_keys
+    from app.database.keys import read_keys
 
     with open_shop(create=True) as shop:
         if not (_is_loopback(host) or shop.settings.api_key or read_keys(shop.database)):
             raise BadInput(
-                f"Listening on {host} with no key would open the store to the network. "
+                f"Listening on {host} with no key would open the database to the network. "
                 "Run `pannier keys create`, or set PANNIER_API_KEY."
             )
         jobs = shop.database.file is not None if jobs is None else jobs
@@ -58,14 +58,14 @@ def check_port(host: str, port: int) -> None:
 def run_server(host: str, port: int, workers: int, jobs: bool) -> None:
     import uvicorn
 
-    from app.logs import start_logging
-    from app.serving.standby import standby_worker
-    from app.settings import load_settings
+    from app.core.settings import load_settings
+    from app.serving.embedded_worker import embedded_worker
+    from app.serving.logs import start_logging
 
     start_logging()
-    with standby_worker(load_settings().store_url, _WORKER) if jobs else nullcontext():
+    with embedded_worker(load_settings().resolved_database_url, _WORKER) if jobs else nullcontext():
         uvicorn.run(
-            "app.main:create_app",
+            f"{__name__}:create_app",
             factory=True,
             host=host,
             port=port,
@@ -78,6 +78,13 @@ def run_server(host: str, port: int, workers: int, jobs: bool) -> None:
             timeout_graceful_shutdown=20,
             timeout_worker_healthcheck=60,
         )
+
+
+def create_app() -> object:
+    from app import main
+    from training.kinds import KINDS
+
+    return main.create_app(KINDS)
 
 
 def _is_loopback(host: str) -> bool:

@@ -1,30 +1,23 @@
 """`pannier status`."""
 
-from pannier.terminal import JsonFlag, open_shop, print_json, say
+from pannier.terminal import JsonFlag, echo, open_shop, print_json
 
 
 def status(as_json: JsonFlag = False) -> None:
     """Show what is stored, the shop's clock and the active versions."""
-    from app.store.reading import read_totals
-    from app.store.versions import read_pointers, read_warnings
-    from app.times import iso
+    from app.serving.versions import read_status
 
     with open_shop(create=False) as shop:
-        counts = read_totals(shop.database)._asdict()
-        active = {model: pointer.active_version for model, pointer in read_pointers(shop.database).items()}
-        warnings = read_warnings(shop.database)
-    clock = iso(counts.pop("clock_us"))
+        found = read_status(shop)
     if as_json:
-        print_json(
-            {"store": str(shop.database), **counts, "clock": clock, "models": active, "warnings": warnings}
-        )
+        print_json({"store": str(shop.database), **found})
         return
-    for name, count in counts.items():
-        say(f"{name.capitalize():<14}{count:,}")
-    say(f"{'Clock':<14}{clock or 'none: no transaction has a time'}")
-    for model, version in active.items():
-        say(f"{'Model':<14}{model}, {f'version {version}' if version else 'no active version'}")
-        if model in warnings:
-            say(f"{'':<14}{warnings[model]}")
-    if not active:
-        say(f"{'Models':<14}none yet: run `pannier train`")
+    for name in ("transactions", "purchases", "shoppers", "items"):
+        echo(f"{name.capitalize():<14}{found[name]:,}")
+    echo(f"{'Clock':<14}{found['clock'] or 'none: no transaction has a time'}")
+    for model, version in found["models"].items():
+        echo(f"{'Model':<14}{model}, {f'version {version}' if version else 'no active version'}")
+        if model in found["warnings"]:
+            echo(f"{'':<14}{found['warnings'][model]}")
+    if not found["models"]:
+        echo(f"{'Models':<14}none yet: run `pannier train`")

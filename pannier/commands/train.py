@@ -1,25 +1,17 @@
 """`pannier train` and `pannier train-table`."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.errors import NotEnoughData
+from app.core.errors import NotEnoughData, for_command_line
+from pannier.commands import training_options as shared
 from pannier.commands.file_options import Decimal, Encoding, Separator, Sheet
-from pannier.commands.training_options import (
-    Activate,
-    ConfigFile,
-    Device,
-    HorizonDays,
-    Only,
-    Recipe,
-    Seed,
-    make_plan,
-)
-from pannier.terminal import JsonFlag, open_shop, print_json, progress_bars, say
+from pannier.commands.training_options import make_plan
+from pannier.terminal import JsonFlag, echo, open_shop, print_json, progress_bars
 
 if TYPE_CHECKING:
     from training.publishing import Outcome
@@ -29,18 +21,18 @@ REJECTED = 3
 
 
 def train(
-    only: Only = None,
-    horizon_days: HorizonDays = 30,
+    only: shared.Only = None,
+    horizon_days: shared.HorizonDays = 30,
     name: Annotated[str | None, typer.Option(help="Train a further shoppers model under this name.")] = None,
     since: Annotated[str | None, typer.Option(metavar="DATE", help="Use transactions from then on.")] = None,
     until: Annotated[
         str | None, typer.Option(metavar="DATE", help="Use transactions up to and including then.")
     ] = None,
-    recipe: Recipe = "default",
-    device: Device = "auto",
-    seed: Seed = 0,
-    config: ConfigFile = None,
-    activate: Activate = True,
+    recipe: shared.Recipe = "default",
+    device: shared.Device = "auto",
+    seed: shared.Seed = 0,
+    config: shared.ConfigFile = None,
+    activate: shared.Activate = True,
     as_json: JsonFlag = False,
 ) -> None:
     """Fit, evaluate and publish every model that the stored orders allow."""
@@ -49,20 +41,20 @@ def train(
     plan = make_plan(
         config, only=only, name=name, recipe=recipe, device=device, seed=seed, activate=activate, **span
     )
-    from app.devices import choose_device
+    from app.serving.devices import choose_device
+    from training.distributed import init_distributed
     from training.job import Job
     from training.run import Run
-    from training.team import assemble
 
     chosen = choose_device(device)
-    with assemble(chosen) as team:
-        if not team.leads:
-            for task in team.tasks():
-                task(Run(seed, chosen, team=team))
+    with init_distributed(chosen) as distributed:
+        if not distributed.is_main:
+            for task in distributed.tasks():
+                task(Run(seed, chosen, distributed=distributed))
             return
         with open_shop(create=False) as shop, progress_bars() as progress:
-            job = Job(shop.database, shop.artifacts, plan, progress, team=team)
-            report(job.from_store(shop.settings.timezone), as_json)
+            job = Job(shop, plan, progress, distributed=distributed)
+            report(job.from_orders(), as_json)
 
 
 def train_table(
@@ -84,44 +76,44 @@ def train_table(
     sheet: Sheet = None,
     separator: Separator = None,
     decimal: Decimal = None,
-    recipe: Recipe = "default",
-    device: Device = "auto",
-    seed: Seed = 0,
-    config: ConfigFile = None,
-    activate: Activate = True,
+    recipe: shared.Recipe = "default",
+    device: shared.Device = "auto",
+    seed: shared.Seed = 0,
+    config: shared.ConfigFile = None,
+    activate: shared.Activate = True,
     as_json: JsonFlag = False,
 ) -> None:
     """Fit a propensity model on a labelled table."""
-    from app.intake.options import FileOptions
-    from app.intake.tables import read_table
+    from app.importer.options import FileOptions
+    from app.importer.tables import read_table
 
     plan = make_plan(config, name=name, recipe=recipe, device=device, seed=seed, activate=activate)
-    columns = read_table(
-        file, FileOptions(encoding=encoding, sheet=sheet, separator=separator, decimal=decimal)
-    )
+    columns = read_table(file, FileOptions(encoding, sheet, separator, decimal))
     with open_shop(create=True) as shop, progress_bars() as progress:
         progress("Starting", 0, 0)
+        from training.data import LabelledTable
         from training.job import Job
 
-        job = Job(shop.database, shop.artifacts, plan, progress)
-        report([job.from_table(name, columns, label, positive, ignore or [], keep or [])], as_json)
+        table = LabelledTable(columns, label, positive, ignore or [], keep or [])
+        report([Job(shop, plan, progress).from_table(table)], as_json)
 
 
 def report(outcomes: Iterable["Outcome"], as_json: bool, *, kept: bool = True) -> None:
     """Tell each outcome as it comes, and for versions that are `kept`, how to get their reports."""
-    told = []
+    seen = []
     for outcome in outcomes:
-        told.append(outcome)
+        outcome = replace(outcome, reason=outcome.reason and for_command_line(outcome.reason))
+        seen.append(outcome)
         if as_json:
             continue
-        say(outcome.headline)
+        echo(outcome.headline)
         for sentence in outcome.summary:
-            say(f"  {sentence}")
+            echo(f"  {sentence}")
         if kept and outcome.version:
-            say(f"  For its charts: pannier models report {outcome.model} {outcome.version}")
+            echo(f"  For its charts: pannier models report {outcome.model} {outcome.version}")
     if as_json:
-        print_json({"models": [asdict(outcome) for outcome in told]})
-    if any(outcome.state == "rejected" for outcome in told):
+        print_json({"models": [asdict(outcome) for outcome in seen]})
+    if any(outcome.state == "rejected" for outcome in seen):
         raise typer.Exit(REJECTED)
-    if all(outcome.state == "skipped" for outcome in told):
+    if all(outcome.state == "skipped" for outcome in seen):
         raise NotEnoughData("No model was trained.")

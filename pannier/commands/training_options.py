@@ -6,12 +6,21 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from app.errors import BadInput, describe_faults
+from app.core.errors import BadInput
 
 if TYPE_CHECKING:
-    from app.plan import Plan
+    from app.serving.plan import TrainingPlan
 
-Only = Annotated[Literal["baskets", "shoppers"] | None, typer.Option(help="Train just this model.")]
+
+def _known_kind(kind: str | None) -> str | None:
+    from training.kinds import KINDS
+
+    if kind and not (kind in KINDS and KINDS[kind].from_orders):
+        raise typer.BadParameter(f"{kind!r} is no model that is trained on orders.")
+    return kind
+
+
+Only = Annotated[str | None, typer.Option(help="Train just baskets or shoppers.", callback=_known_kind)]
 HorizonDays = Annotated[
     int, typer.Option(help="Propensity is the chance of a purchase within this many days.")
 ]
@@ -29,16 +38,12 @@ ConfigFile = Annotated[
 Activate = Annotated[bool, typer.Option(help="Make the new version the one that is served.")]
 
 
-def make_plan(config_file: Path | None, **options: Any) -> "Plan":
-    from pydantic import ValidationError
-
-    from app.plan import Plan
+def make_plan(config_file: Path | None, **options: Any) -> "TrainingPlan":
+    from app.serving.fields import validated
+    from app.serving.plan import TrainingPlan
 
     try:
-        return Plan(
-            config=tomllib.loads(config_file.read_text("utf-8-sig")) if config_file else {}, **options
-        )
-    except ValidationError as invalid:
-        raise BadInput(f"An option is wrong. {describe_faults(invalid.errors())}") from None
+        config = tomllib.loads(config_file.read_text("utf-8-sig")) if config_file else {}
     except ValueError as unreadable:
         raise BadInput(f"{config_file} is not TOML: {unreadable}. Correct the file.") from None
+    return validated(TrainingPlan, config=config, **options)

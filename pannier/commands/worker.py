@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from app.errors import BadInput
+from app.core.errors import BadInput
 from pannier.commands.training_options import ConfigFile, Device, HorizonDays, Only, make_plan
 from pannier.terminal import open_shop
 
@@ -30,18 +30,18 @@ def worker(
     until_idle: Annotated[bool, typer.Option("--until-idle", help="Stop once no job is ready.")] = False,
 ) -> None:
     """Run queued training jobs. The training options apply to those that --every queues."""
-    from app.logs import start_logging
-    from training.config import parse_config
+    from app.serving.logs import start_logging
+    from app.serving.plan import check_plan
     from training.worker import Schedule, Worker
 
     plan = make_plan(
         config, only=only, horizon_days=horizon_days, device=device, named_models=only != "baskets"
     )
-    parse_config(plan.config)
     schedule = Schedule(plan, _seconds(every)) if every else None
     start_logging()
     with open_shop(create=True) as shop:
-        Worker(shop.database, shop.artifacts, shop.settings.timezone, lease, keep).run(schedule, until_idle)
+        check_plan(plan, shop.kinds, shop.settings.timezone)
+        Worker(shop, lease, keep).run(schedule, until_idle)
 
 
 def _seconds(interval: str) -> float:

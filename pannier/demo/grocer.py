@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 
-from app.lines import LINES
+from app.core.lines import LINES
 from pannier.demo.plan import Plan, read_plan
 from pannier.demo.visits import draw_shoppers, draw_visits
 

@@ -7,7 +7,7 @@ from importlib.resources import files
 import numpy as np
 import polars as pl
 
-from app.arrays import Floats
+from app.core.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,11 @@ class Plan:
 def read_plan() -> Plan:
     text = tomllib.loads(files(__package__).joinpath("grocer.toml").read_text("utf-8"))
     rows, appeal = [], []
-    for category, shelf in text["shelves"].items():
-        for rank, (item, (pack, price)) in enumerate(shelf.items(), 1):
+    for category, products in text["shelves"].items():
+        for rank, (item, (pack, price)) in enumerate(products.items(), 1):
             rows.append((item, f"{item.replace('-', ' ').capitalize()} {pack}".strip(), category, price))
             # Zipf's law within a category, and wider categories draw more of the trade.
-            appeal.append(0 if item in text["seasons"] else len(shelf) / rank**1.2)
+            appeal.append(0 if item in text["seasons"] else len(products) / rank**1.2)
     return Plan(
         pl.DataFrame(rows, ["item", "name", "category", "price"], orient="row"),
         np.array(appeal),

@@ -9,17 +9,16 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import delete
 
-from app.clock import Clock
-from app.store.coding import sales_of_lines
-from app.store.histories import read_histories
-from app.store.reading import read_sales
-from app.store.schema import transactions
+from app.core.clock import Clock
+from app.database.bulk import read_training_data, training_data_from_lines
+from app.database.histories import read_histories
+from app.database.schema import transactions
 from pannier.demo.grocer import END
 from tests.support.processes import eventually
 from tests.support.receipts import put, receipt
 from tests.support.replies import ok, post_orders, recommended
-from training.baskets.generator.trainer import _calendar
-from training.baskets.recommender.traits import Past
+from training.baskets.generator.trainer import _season_knots
+from training.baskets.recommender.item_features import TrainingWindow
 from training.propensity.snapshots import Snapshots
 from training.run import Run
 
@@ -86,12 +85,15 @@ def test_the_clock_never_runs_backwards_or_fast(hours):
 @settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(HOURS)
 def test_serving_and_training_read_one_clock(database, monkeypatch, hours):
-    monkeypatch.setattr("app.store.clock._KEPT_SECONDS", 0)
+    monkeypatch.setattr("app.database.clock._KEPT_SECONDS", 0)
     with database.write() as connection:
         connection.execute(delete(transactions))
     times = [(datetime(1970, 1, 1) + timedelta(hours=hour)).isoformat() for hour in hours]
     put(database, receipt("undated", "tea"), *(receipt(str(n), "tea", time=t) for n, t in enumerate(times)))
-    served, trained = read_histories(database, [], [], {}).clock, Clock.of(read_sales(database).ledger.day)
+    served, trained = (
+        read_histories(database, [], [], {}).clock,
+        Clock.of(read_training_data(database).baskets.day),
+    )
     for found, expected in zip(served, trained, strict=True):
         np.testing.assert_array_equal(found, expected)
 
@@ -102,13 +104,13 @@ def test_training_beside_stray_orders_learns_from_the_same_days(simulated):
         shopper_id=pl.lit("tester"),
         time=pl.Series([datetime(year, 6, 1, tzinfo=UTC) for year in (2004, 2026)]),
     )
-    clean, spoiled = map(sales_of_lines, (simulated.lines, pl.concat([simulated.lines, strays])))
+    clean, spoiled = map(training_data_from_lines, (simulated.lines, pl.concat([simulated.lines, strays])))
     before, after = (Snapshots(sales, {}, 14).examples(10_000, Run()) for sales in (clean, spoiled))
     assert after.labels[after.periods == 0].mean() == pytest.approx(
         before.labels[before.periods == 0].mean(), abs=0.03
     )
-    assert Past.of(spoiled).ages[0] == pytest.approx(Past.of(clean).ages[0], abs=2.5)
-    assert _calendar(spoiled.ledger)[0].days_a_season < 9
+    assert TrainingWindow.of(spoiled).ages[0] == pytest.approx(TrainingWindow.of(clean).ages[0], abs=2.5)
+    assert _season_knots(spoiled.baskets)[0].days_a_season < 9
 
 
 def test_a_server_ignores_a_stray_order_and_follows_resumed_trade(any_site, simulated):

@@ -23,16 +23,16 @@ def shop_with(baskets, days, shopper):
 
 
 def counted(sales):
-    """Each item's sales, as the recommender's evidence counts them."""
+    """Each item's sales, as the recommender's neighbours count them."""
     limited = limit_repeats(limit_orders(without_catch_alls(sales)))
-    return np.bincount(limited.ledger.items, minlength=len(sales.items))
+    return np.bincount(limited.baskets.items, minlength=len(sales.items))
 
 
 @pytest.mark.parametrize("shopper", [INTRUDER, -1], ids=["one shopper", "anonymous"])
 @pytest.mark.parametrize("span", [0.1, 10], ids=["in hours", "in days"])
 def test_a_flood_counts_as_a_few_orders(shopper, span):
     flooded = shop_with([[0, *OWN]] * 500, np.linspace(99.9 - span, 99.9, 500), shopper)
-    assert len(limit_orders(flooded).ledger) <= len(BASKETS) + 20
+    assert len(limit_orders(flooded).baskets) <= len(BASKETS) + 20
     assert counted(flooded)[OWN].max() <= 6
 
 
@@ -73,7 +73,7 @@ def test_a_catch_all_customer_becomes_anonymous_and_is_few_buyers(days):
     baskets = random_baskets(400, ITEMS, 3, seed=1)
     baskets[:33] = [[0, OWN[0]]] * 3 + [[n, OWN[1]] for n in range(30)]
     sales = shop_with(baskets, days, INTRUDER)
-    assert set(sales.ledger.shopper) - set(without_catch_alls(sales).ledger.shopper) == {INTRUDER}
+    assert set(sales.baskets.shopper) - set(without_catch_alls(sales).baskets.shopper) == {INTRUDER}
     assert (counted(sales)[OWN].tolist(), count_buyers(sales)[OWN].tolist()) == ([3, 30], [1, 4])
 
 
@@ -85,6 +85,6 @@ def test_a_catch_all_customer_becomes_anonymous_and_is_few_buyers(days):
 def test_every_shopper_keeps_an_order_and_nothing_is_invented(orders):
     baskets, days, shoppers = zip(*sorted(orders * 8, key=lambda order: order[1]), strict=True)
     sales = sales_of([sorted(basket) for basket in baskets], days, shoppers)
-    limited = limit_repeats(limit_orders(sales)).ledger.purchases()
+    limited = limit_repeats(limit_orders(sales)).baskets.purchases()
     assert set(limited.shopper) >= set(shoppers) - {-1}
-    assert (counted(sales) <= np.bincount(sales.ledger.items)).all()
+    assert (counted(sales) <= np.bincount(sales.baskets.items)).all()

@@ -3,9 +3,9 @@ from contextlib import closing
 
 import pytest
 
-from app.non_goods import is_non_goods
-from app.store.database import Database
-from app.store.items import read_catalogue, set_items
+from app.database.connection import Database
+from app.database.items import read_catalogue, set_items
+from app.database.non_goods import is_non_goods
 from tests.support.receipts import put, receipt
 
 CHARGES = (

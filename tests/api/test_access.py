@@ -1,19 +1,84 @@
 import json
 import re
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from app.api.access import ROUTES
+from app.core.settings import load_settings
 from app.main import create_api
-from app.serving.keyring import Scope
-from app.settings import load_settings
+from app.serving.keys import Scope
 from tests.support.processes import Site, eventually
 from tests.support.replies import ok, post_orders, refused
 from tests.support.trained import restored
+from training.kinds import KINDS
 
 SHOP = "https://shop.example"
 CART = {"items": ["eggs"]}
+SCOPES = {
+    "open": [
+        "GET /",
+        "GET /console/{path}",
+        "GET /docs",
+        "GET /docs/oauth2-redirect",
+        "GET /openapi.json",
+        "GET /static-offline-docs/{path}",
+        "GET /health",
+        "GET /ready",
+    ],
+    "public": [
+        "POST /recommend",
+    ],
+    "read": [
+        "POST /recommend/batch",
+        "POST /propensity",
+        "POST /propensity/batch",
+        "POST /synthetic-baskets",
+        "POST /synthetic-baskets/csv",
+        "GET /basket-profile",
+        "GET /campaign-list",
+        "GET /status",
+        "GET /transactions/{transaction_id}",
+        "GET /shoppers",
+        "GET /shoppers/{shopper_id}",
+        "GET /items",
+        "POST /items/lookup",
+        "GET /models",
+        "GET /models/{model}/versions",
+        "GET /models/{model}/versions/{version}/report",
+        "GET /training-jobs",
+        "GET /training-jobs/{job_id}",
+        "GET /imports",
+        "GET /metrics",
+    ],
+    "write": [
+        "POST /transactions",
+        "POST /imports",
+        "POST /imports/{import_id}/undo",
+        "DELETE /items/{item}",
+        "DELETE /transactions/{transaction_id}",
+        "PATCH /items",
+    ],
+    "admin": [
+        "DELETE /shoppers/{shopper_id}",
+        "POST /models/{model}/versions/{version}/activate",
+        "POST /models/{model}/rollback",
+        "POST /training-jobs",
+    ],
+}
+ROUTES = {route: Scope[scope] for scope, routes in SCOPES.items() for route in routes}
+MEBIBYTES = {
+    "POST /recommend": 1,
+    "POST /recommend/batch": 8,
+    "POST /propensity": 1,
+    "POST /propensity/batch": 8,
+    "POST /items/lookup": 1,
+    "POST /transactions": 8,
+    "POST /imports": 256,
+    "PATCH /items": 8,
+}
+"""The largest body of each route that takes more than 64 KiB."""
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +100,8 @@ def key(secret):
     return {"X-API-Key": secret}
 
 
-def test_every_route_has_a_scope():
-    api = create_api(load_settings())
+def test_every_route_is_listed_here():
+    api = create_api(load_settings(), KINDS)
     routes = {
         f"{method.upper()} {path}" for path, methods in api.openapi()["paths"].items() for method in methods
     }
@@ -51,11 +116,22 @@ def test_every_route_has_a_scope():
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_route_admits_its_scope_and_none_below(guarded, route):
     method, path = re.sub(r"{\w+}", "x", route).split()
-    needed = ROUTES[route].scope
+    needed = ROUTES[route]
     for scope in Scope:
         headers = key(guarded.keys[scope.name]) if scope else {}
         status = guarded.server.http.request(method, path, headers=headers, json={"unknown": 1}).status_code
         assert (status in (401, 403)) == (scope < needed), (scope, status)
+
+
+@pytest.mark.parametrize("route", [route for route in ROUTES if not route.startswith("GET")])
+def test_a_route_refuses_a_body_past_its_limit_before_reading_it(guarded, route):
+    largest = MEBIBYTES[route] << 20 if route in MEBIBYTES else 64 << 10
+    address = guarded.server.http.base_url
+    with closing(HTTPConnection(address.host, address.port, timeout=30)) as connection:
+        headers = key("admin-secret") | {"Content-Length": str(largest + 1)}
+        connection.request(*re.sub(r"{\w+}", "x", route).split(), headers=headers)
+        reply = connection.getresponse()
+        assert (reply.status, f"exceeds {largest >> 10:,} KiB" in reply.read().decode()) == (413, True)
 
 
 def test_a_public_key_cannot_ask_about_a_shopper_or_send_much(guarded):

@@ -3,11 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from app.errors import Busy
+from app.core.errors import Busy
+from app.core.settings import Settings
 from app.serving.service import Service
-from app.serving.synthetic import Generation, Wish
-from app.settings import Settings
+from app.serving.synthetic import Generation, GenerationRequest
 from tests.support.replies import ok, recommended, refused
+from training.kinds import KINDS
 
 
 @pytest.fixture
@@ -63,7 +64,7 @@ def test_the_excess_is_refused_and_a_client_that_hangs_up_stops_its_work(origin,
     monkeypatch.setattr(
         Generation, "chunks", lambda *args: (made.append(1) or chunk for chunk in chunks(*args))
     )
-    service = Service(Settings(home=origin.folder / ".pannier"))
+    service = Service(Settings(home=origin.folder / ".pannier"), KINDS)
     service.registry.refresh("baskets")
 
     async def impatient():
@@ -72,7 +73,7 @@ def test_the_excess_is_refused_and_a_client_that_hangs_up_stops_its_work(origin,
         async def gone():
             return next(hung_up)
 
-        return await service.generate(Wish(), 10_000, gone)
+        return await service.generate(GenerationRequest(), 10_000, gone)
 
     async def crowd():
         return await asyncio.gather(*(impatient() for _ in range(6)), return_exceptions=True)

@@ -6,7 +6,7 @@ import pytest
 
 from app.artifacts.bundle import Bundle
 from app.artifacts.repository import Artifacts
-from app.errors import BadInput, Unavailable
+from app.core.errors import BadInput, Unavailable
 from tests.support.versions import overwrite
 
 WEIGHTS = np.arange(12, dtype=np.float32).reshape(3, 4).T  # not contiguous
@@ -63,9 +63,12 @@ def test_damage_to_any_file_is_found(folder, tmp_path):
         overwrite(path, whole)
 
 
-def test_a_newer_format_asks_for_an_upgrade(folder, tmp_path):
-    overwrite(folder / "manifest.json", json.dumps({"format": 3, "files": {}}).encode())
-    with pytest.raises(Unavailable, match="newer Pannier"):
+@pytest.mark.parametrize(
+    ("found", "origin"), [(3, "a newer Pannier"), (0, "no release"), ("1", "no release")]
+)
+def test_only_a_later_format_is_called_newer(folder, tmp_path, found, origin):
+    overwrite(folder / "manifest.json", json.dumps({"format": found, "files": {}}).encode())
+    with pytest.raises(Unavailable, match=origin):
         Artifacts(None, tmp_path).load("m", "v")
 
 

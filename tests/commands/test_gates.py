@@ -1,7 +1,8 @@
 import pytest
 
-from app.standing import warning_of
+from app.serving.evaluation import warning_of
 from training.gates import objection
+from training.kinds import KINDS
 
 
 def manifest(kind, metrics, since=None, purchases=1000, fingerprint="new", recipe="default", **config):
@@ -53,7 +54,7 @@ def shoppers(auc, spread=0.02, ratio=1.0, positives=200, **facts):
 )
 def test_an_unmeasured_or_clearly_worse_version_displaces_no_measured_one(new, expected):
     active = {"baskets": baskets(0.3, fingerprint="old"), "shoppers": shoppers(0.75, fingerprint="old")}
-    said = objection(new, active[new["kind"]])
+    said = objection(KINDS[new["kind"]], new, active[new["kind"]])
     assert expected in said if expected else said is None
 
 
@@ -67,7 +68,9 @@ def test_an_unmeasured_or_clearly_worse_version_displaces_no_measured_one(new, e
     ],
 )
 def test_a_useless_first_version_serves_with_a_warning_until_any_better_comes(first, expected):
-    assert objection(first, None) is None
-    assert expected in warning_of(first)
+    spec = KINDS[first["kind"]]
+    assert objection(spec, first, None) is None
+    assert expected in warning_of(spec.evaluation(first["metrics"]))
     better = baskets(0.3) if first["kind"] == "baskets" else shoppers(0.75)
-    assert (objection(better, first), warning_of(better)) == (None, None)
+    assert objection(spec, better, first) is None
+    assert warning_of(spec.evaluation(better["metrics"])) is None

@@ -93,7 +93,7 @@ def test_a_backup_of_postgres_restores_whole_and_only_into_an_empty_store(postgr
     postgres_site.run("keys", "create", "--name", "till")
     postgres_site.run("backup", "copy")
     assert "exists already" in postgres_site.run("backup", "copy", exit_code=1).stderr
-    assert "empty store" in postgres_site.run("restore", "copy", exit_code=1).stderr
+    assert "empty database" in postgres_site.run("restore", "copy", exit_code=1).stderr
     assert shop.run("restore", "copy").exit_code == 0
     assert "till" in shop.run("keys", "list").stdout
     assert json.loads(shop.run("status", "--json").stdout) | {"store": None} == origin.json("status") | {

@@ -111,7 +111,7 @@ def test_artifacts_hold_no_shopper_id(origin, simulated):
         (("--since", "March"), "'March' is no time"),
         (("--since", "2025-02-01", "--until", "2025-01-01"), "Swap"),
         (("--config", "typo.toml"), "generator.max_step: Unknown field"),
-        (("--config", "range.toml"), "max_steps must be above zero"),
+        (("--config", "range.toml"), "generator.max_steps: Input should be greater than 0"),
         (("--config", "orders.parquet"), "not TOML"),
         pytest.param(
             ("--device", "cuda"),

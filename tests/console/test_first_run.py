@@ -1,4 +1,4 @@
-"""From an empty store to a recommendation, with nothing but `pannier serve` and a browser."""
+"""From an empty database to a recommendation, with nothing but `pannier serve` and a browser."""
 
 from contextlib import closing
 
@@ -21,7 +21,7 @@ def test_upload_train_and_try_a_cart(page, tmp_path):
 
         page.locator("input[type=file]").set_input_files(tmp_path / "till.csv")
         expect(page.get_by_role("alert")).to_contain_text("till.csv")
-        expect(page.locator(".cure").filter(has_text="--column")).to_be_visible()
+        expect(page.locator(".cure").filter(has_text="Columns")).to_be_visible()
         page.get_by_label("item", exact=True).fill("Thing")
         page.get_by_label("Dates").select_option("day")
         page.get_by_role("button", name="Read again").click()
@@ -50,7 +50,7 @@ def test_the_preview_asks_for_a_status_and_shows_names_and_losses(page, tmp_path
     with closing(Site(tmp_path)) as site:
         page.goto(str(site.serve().http.base_url))
         page.locator("input[type=file]").set_input_files(tmp_path / "whole.csv")
-        expect(page.locator(".cure").filter(has_text="--status")).to_be_visible()
+        expect(page.locator(".cure").filter(has_text="Meanings")).to_be_visible()
         page.get_by_label("Meanings").fill("Held for fraud=sale")
         page.get_by_role("button", name="Read again").click()
         expect(page.get_by_text("Mąka żytnia, Żur").first).to_be_visible()
@@ -60,7 +60,7 @@ def test_the_preview_asks_for_a_status_and_shows_names_and_losses(page, tmp_path
         page.locator("input[type=file]").set_input_files(tmp_path / "filtered.csv")
         expect(page.get_by_text("12 stored orders would lose 12 purchased lines")).to_be_visible()
         expect(page.get_by_role("button", name="Import 12 transactions")).to_have_count(0)
-        page.get_by_label("--replace").check()
+        page.get_by_label("overrule stored orders").check()
         page.get_by_role("button", name="Read again").click()
         page.get_by_role("button", name="Import 12 transactions").click()
         expect(page.get_by_text("12 replaced")).to_be_visible()

@@ -18,7 +18,9 @@ def upload(http, content, **options):
 
 
 def stored(answer):
-    return {fate: count["transactions"] for fate, count in answer["stored"].items() if count["transactions"]}
+    return {
+        result: count["transactions"] for result, count in answer["stored"].items() if count["transactions"]
+    }
 
 
 def test_a_dry_run_tells_what_an_import_then_stores_once(http):
@@ -37,7 +39,7 @@ def test_a_dry_run_tells_what_an_import_then_stores_once(http):
 
 def test_an_upload_is_listed_and_can_be_undone(http):
     content = b"order_id,sku,status\nundo-1,undone item,Held for fraud\n"
-    assert "--status" in refused(upload(http, content), 422)
+    assert "`status=Held for fraud=sale`" in refused(upload(http, content), 422)
     number = ok(upload(http, content, status="Held for fraud=unpaid"))["import_id"]
     newest = ok(http.get("/imports"))["imports"][0]
     assert (newest["id"], newest["file"]) == (number, "june.csv")

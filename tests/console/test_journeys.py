@@ -117,8 +117,8 @@ def test_synthetic_baskets_are_compared_and_downloaded(visit, keyed):
     expect(page.get_by_role("list", name="Required items")).to_contain_text("Flour")
     button(page, "Generate").click()
     rows = downloaded(page)
-    wish = {"count": 200, "seed": 7, "containing": ["flour"]}
-    baskets = ok(keyed.http.post("/synthetic-baskets", json=wish))["baskets"]
+    options = {"count": 200, "seed": 7, "containing": ["flour"]}
+    baskets = ok(keyed.http.post("/synthetic-baskets", json=options))["baskets"]
     assert [row["item"] for row in rows] == [item for basket in baskets for item in basket]
     sizes = page.get_by_role("img", name="Basket sizes")
     real, made = sizes.evaluate("canvas => Chart.getChart(canvas).data.datasets.map(set => set.data)")

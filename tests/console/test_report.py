@@ -8,11 +8,11 @@ from playwright.sync_api import expect
 from sklearn.metrics import roc_auc_score
 
 from app.artifacts.repository import Artifacts
-from app.catalogue import Item
 from tests.conftest import Shop
+from training.kinds import KINDS
 from training.propensity.evaluation import figures
 from training.report import propensity
-from training.report.page import findings_of, render
+from training.report.page import render
 
 QUICK = "[paper_baskets]\nsteps = 20\nfolds = 2\nhidden_sizes = [8, 16]\n[paper_propensity]\nepochs = 5\n"
 PROPENSITY = ["Telling the outcomes apart", "Calibration", "ROC curve", "Lift", "Held-out AUC", "Size"]
@@ -73,10 +73,11 @@ def test_training_says_how_to_get_it_and_no_other_file_is_overwritten(trained):
 
 def test_a_shops_text_stays_text(trained, page, tmp_path):
     bundle, manifest = trained.versions["baskets", "default"]
-    items, manifest = bundle.values["items"], manifest | {"summary": [MARKUP], "objection": MARKUP}
+    manifest = manifest | {"summary": [MARKUP], "objection": MARKUP}
     file = tmp_path / "report.html"
     file.write_text(
-        render(manifest, findings_of(manifest, items, dict.fromkeys(items, Item(MARKUP)))), "utf-8"
+        render(manifest, KINDS["baskets"].report(manifest["metrics"], bundle, lambda _: MARKUP), MARKUP),
+        "utf-8",
     )
     page.goto(file.as_uri())
     expect(page.get_by_role("listitem")).to_have_text(MARKUP)
@@ -97,13 +98,13 @@ def places(figures):
 @pytest.mark.parametrize(("model", "recipe"), CHARTS)
 def test_any_figure_may_be_unmeasured(trained, model, recipe):
     bundle, manifest = trained.versions[model, recipe]
-    manifest, items = copy.deepcopy(manifest), bundle.values.get("items", [])
+    manifest, spec = copy.deepcopy(manifest), KINDS[manifest["kind"]]
     for holder, key in places(manifest["metrics"]):
         kept, holder[key] = holder[key], None
-        assert findings_of(manifest, items, {}).verdict, key
+        assert spec.report(manifest["metrics"], bundle, str).verdict, key
         holder[key] = kept
     manifest["metrics"] = dict.fromkeys(manifest["metrics"])
-    page = render(manifest, findings_of(manifest, items, {}))
+    page = render(manifest, spec.report(manifest["metrics"], bundle, str), None)
     assert ("could not be measured" in page, "data-chart='" in page) == (True, False)
 
 
@@ -112,9 +113,7 @@ def test_the_curves_and_the_verdict_agree_with_the_cases():
     chances = rng.random(5_000)
     labels = rng.random(5_000) < chances**2
     held_out = {"rows": len(labels), "positives": int(labels.sum())}
-    found = propensity.findings(
-        {"network": figures(labels, chances), "held_out": held_out, "horizon_days": 7}
-    )
+    found = propensity.content({"network": figures(labels, chances), "held_out": held_out, "horizon_days": 7})
     curves = {
         p.title: p.chart["series"][0]["points"]
         for p in found.sections[0].panels

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from app.api.browse import BasketProfile, Status
-from app.pages import CONSOLE
+from app.api.pages import CONSOLE
+from app.api.schemas import BasketProfile, ShopStatus
 from tests.support.replies import ok, post_orders, refused
 
 FORMULA = "=cmd|' /C calc'!A0"
@@ -31,7 +31,7 @@ def test_pages_need_no_key_and_carry_a_strict_policy(keyed):
 def test_the_status_is_that_of_the_command(keyed):
     told = keyed.json("status")
     del told["store"]
-    assert Status(**ok(keyed.http.get("/status"))).model_dump() == told
+    assert ShopStatus(**ok(keyed.http.get("/status"))).model_dump() == told
 
 
 def test_shoppers_are_found_by_the_start_of_their_id(http):

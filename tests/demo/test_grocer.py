@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.lines import LINES
+from app.core.lines import LINES
 from pannier.demo.grocer import END, simulate
 
 

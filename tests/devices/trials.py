@@ -6,11 +6,9 @@ import torch
 
 from benchmarks.large_shop import LargeShop
 from tests.devices.stand_in import StandIn
-from training.baskets.generator.config import GeneratorConfig
+from training.baskets.config import GeneratorConfig, PaperBasketsConfig, RecommenderConfig
 from training.baskets.generator.trainer import train_generator
-from training.baskets.paper.config import PaperBasketsConfig
 from training.baskets.paper.trainer import train_paper
-from training.baskets.recommender.config import RecommenderConfig
 from training.baskets.recommender.trainer import train_recommender
 from training.propensity.config import PaperPropensityConfig, PropensityConfig
 from training.propensity.shoppers import train_shoppers
@@ -43,23 +41,23 @@ def paper_propensity(run):
 
 
 def main():
-    found, crossings, stand_in = {"models": {}}, {}, StandIn()
+    found, crossings, proxy = {"models": {}}, {}, StandIn()
 
-    def watch(stage, step, _):
-        crossings.setdefault(stage, {})[step] = stand_in.crossings
+    def callback(stage, step, _):
+        crossings.setdefault(stage, {})[step] = proxy.crossings
 
     for train in (recommender, generator, paper_baskets, propensity, paper_propensity):
-        before = stand_in.operations
-        with stand_in:
-            there = train(Run(device=stand_in.device, progress=watch))
-        found["models"][train.__name__] = there, train(Run()), stand_in.operations - before
+        before = proxy.operations
+        with proxy:
+            there = train(Run(device=proxy.device, progress=callback))
+        found["models"][train.__name__] = there, train(Run()), proxy.operations - before
     found["crossings"] = {
         stage: crossings[stage][8] - crossings[stage][1]
         for stage in ("Training the auto-encoder", "Fitting the generator")
     }
     found["refusals"] = []
-    with stand_in:
-        held = torch.ones(2, device=stand_in.device)
+    with proxy:
+        held = torch.ones(2, device=proxy.device)
         for slip in (held.numpy, lambda: held + torch.ones(2), lambda: torch.ones(2)[held.long()]):
             try:
                 slip()

@@ -6,14 +6,14 @@ import sys
 import unicodedata
 from contextlib import closing
 
-from app.scratch import scratch_folder, sweep_scratch
+from app.core.scratch import scratch_folder, sweep_scratch
 from tests.support.processes import Site, eventually
 from tests.support.replies import ok, post_orders, refused
 from tests.support.versions import truncate
 
 KILLED = """
 import os, pathlib, sys
-from app.scratch import scratch_folder
+from app.core.scratch import scratch_folder
 with scratch_folder() as upload, scratch_folder(pathlib.Path(sys.argv[1])) as backup:
     for folder in (upload, backup):
         (folder / "orders.csv").write_text("ann@example.com")

@@ -38,7 +38,7 @@ def stalled(postgres):
         send(signal.SIGCONT)
 
 
-def posting(http, number):
+def body(http, number):
     return post_orders(http, {"transaction_id": f"posted-{number}", "items": ["eggs"]})
 
 
@@ -61,10 +61,10 @@ def test_anonymous_answers_outlast_postgres_and_the_rest_recovers_alone(origin, 
     ):
         server = site.serve()
         http = server.http
-        with traffic(server, anonymous, synthetic) as spared, traffic(server, personal, posting) as dependent:
+        with traffic(server, anonymous, synthetic) as spared, traffic(server, personal, body) as dependent:
             for outage in (stopped, stalled):
                 with outage(own):
-                    for ask in (personal, propensity, posting, listing, downloading, uploading):
+                    for ask in (personal, propensity, body, listing, downloading, uploading):
                         assert own.password not in refused(ask(http, 0), 503)
                     ok(http.get("/ready"))
                     ok(http.post("/recommend/batch", json={"requests": [{"items": []}]}))
@@ -74,7 +74,7 @@ def test_anonymous_answers_outlast_postgres_and_the_rest_recovers_alone(origin, 
                         )
                     )
                     eventually(lambda: "pannier_store_up 0.0" in http.get("/metrics").text)
-                eventually(lambda: all(ask(http, 0).is_success for ask in (personal, propensity, posting)))
+                eventually(lambda: all(ask(http, 0).is_success for ask in (personal, propensity, body)))
                 eventually(lambda: "pannier_store_up 1.0" in http.get("/metrics").text)
         assert (spared.keys(), dependent.keys()) == ({200}, {200, 503})
         assert own.password not in server.log

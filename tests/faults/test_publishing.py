@@ -6,15 +6,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from app.artifacts.repository import Artifacts
-from app.serving.lifecycle import prune, roll_back
-from app.store import jobs
-from app.store.versions import activate
+from app.core.settings import Settings
+from app.database import jobs
+from app.database.versions import activate
+from app.serving.shop import Shop
+from app.serving.versions import prune, roll_back
 from tests.support.processes import eventually
 from tests.support.replies import ok, refused
 from tests.support.traffic import anonymous, personal, propensity, synthetic, traffic
 from tests.support.trained import restored
 from tests.support.versions import overwrite, truncate
+from training.kinds import KINDS
 
 SHOPPERS = {"only": "shoppers", "horizon_days": 14}
 
@@ -140,7 +142,6 @@ def resident_megabytes(server):
 def test_switching_and_pruning_under_load_fails_no_request_and_holds_no_memory(postgres_site):
     site, sizes = postgres_site, []
     server = site.serve("--workers", 2)
-    artifacts = Artifacts(None, site.folder / ".pannier")
 
     def all_serve(version):
         answers = (server.http.get("/ready", headers={"Connection": "close"}) for _ in range(8))
@@ -150,11 +151,12 @@ def test_switching_and_pruning_under_load_fails_no_request_and_holds_no_memory(p
         traffic(server, anonymous, anonymous, personal, propensity, synthetic) as statuses,
         site.database() as database,
     ):
+        shop = Shop(Settings(home=site.folder / ".pannier"), database, KINDS)
         for number in range(16):
             version = site.republish("baskets")
             if number % 4 == 3:
-                version = roll_back(database, artifacts, "baskets").version
-            prune(database, artifacts, None, keep=0)
+                version = roll_back(shop, "baskets")["version"]
+            prune(shop, None, keep=0)
             eventually(lambda: all_serve(version))  # noqa: B023
             sizes.append(resident_megabytes(server))
     assert statuses.keys() == {200}

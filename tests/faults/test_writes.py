@@ -4,7 +4,7 @@ from functools import partial
 
 import polars as pl
 
-from app.store.reading import stored_times
+from app.database.queries import stored_times
 from tests.support.processes import Site, eventually
 from tests.support.replies import ok, post_orders, refused
 from tests.support.traffic import anonymous, personal, propensity, traffic
@@ -108,8 +108,8 @@ def test_a_killed_import_stores_nothing(site):
     assert site.json("status") == before
 
 
-def test_eight_cold_starts_make_one_migration(store_url, tmp_path):
-    with closing(Site(tmp_path, PANNIER_DATABASE_URL=store_url)) as site:
+def test_eight_cold_starts_make_one_migration(database_url, tmp_path):
+    with closing(Site(tmp_path, PANNIER_DATABASE_URL=database_url)) as site:
         starts = [site.start("migrate") for _ in range(8)]
         assert [start.popen.wait(120) for start in starts] == [0] * 8, [start.log for start in starts]
         assert sum("now has" in start.log for start in starts) == 1

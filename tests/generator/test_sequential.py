@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from app.baskets.generator import sequential
 from app.baskets.generator.amounts import Amounts
 from app.baskets.generator.sequential import Conditions, SequentialGenerator
-from app.errors import BadInput
-from app.store.coding import sales_of_lines
+from app.core.errors import BadInput
+from app.database.bulk import training_data_from_lines
+from training.baskets.config import GeneratorConfig
 from training.baskets.generator.amounts import fit_amounts
-from training.baskets.generator.config import GeneratorConfig
 from training.baskets.generator.trainer import train_generator
 from training.run import Run
 
@@ -24,7 +24,9 @@ TRUTH = {"a": 0.3, "b": 0.2, "ab": 0.1, "cd": 0.15, "ace": 0.05, "abcdef": 0.1, 
 
 def sales_of(baskets, **columns):
     lines = pl.DataFrame({"item": [list(basket) for basket in baskets], **columns})
-    return sales_of_lines(lines.with_row_index("transaction_id").explode("item", empty_as_null=False))
+    return training_data_from_lines(
+        lines.with_row_index("transaction_id").explode("item", empty_as_null=False)
+    )
 
 
 class Shop:
@@ -61,9 +63,9 @@ def test_containing_gives_the_true_conditional_distribution(enumerable, required
     assert shared > 0.95  # one less the total variation distance
 
 
-def test_weighing_a_sample_of_occasions_agrees_with_weighing_all(grocery, monkeypatch):
+def test_weighing_a_sample_of_contexts_agrees_with_weighing_all(grocery, monkeypatch):
     def mean_size(weighed):
-        monkeypatch.setattr(sequential, "_WEIGHED", weighed)
+        monkeypatch.setattr(sequential, "_MAX_CONTEXTS", weighed)
         return np.mean(list(map(len, grocery.sample(3_000, ["flour", "milk"]))))
 
     assert mean_size(300) == pytest.approx(mean_size(10**6), rel=0.06)
@@ -98,11 +100,11 @@ def test_the_report_tells_the_generator_from_independent_items(grocery):
 
 
 def test_the_report_exposes_a_generator_that_copies(grocery):
-    from training.baskets.generator.fidelity import Judge
+    from training.baskets.generator.fidelity import FidelityEvaluator
 
-    baskets = grocery.sales.ledger.purchases().matrix(len(grocery.sales.items))
+    baskets = grocery.sales.baskets.purchases().matrix(len(grocery.sales.items))
     seen = baskets[1_000:]
-    report = Judge(seen, baskets[:1_000], np.random.default_rng(0)).report(
+    report = FidelityEvaluator(seen, baskets[:1_000], np.random.default_rng(0)).report(
         lambda n, _: (seen[:n].indptr, seen[:n].indices)
     )
     assert report["generated"]["near_copies"] == 1 > 0.1 > report["held_out"]["near_copies"]

@@ -20,10 +20,10 @@ class Importer:
         report = json.loads(result.stdout)
         return report["files"][0] if command == "import" else report
 
-    def fates(self, content, *options):
+    def results(self, content, *options):
         report = self.report(content, *options)
-        fates = ("new", "unchanged", "replaced", "outdated", "erased")
-        return {fate: count for fate in fates if (count := report[fate]["transactions"])}
+        results = ("new", "unchanged", "replaced", "outdated", "erased")
+        return {result: count for result in results if (count := report[result]["transactions"])}
 
     def exported(self, *options):
         assert self.shop.run("export", "all.parquet", *options).exit_code == 0
@@ -33,7 +33,7 @@ class Importer:
         return self.exported().group_by("transaction_id", maintain_order=True).agg("item")["item"].to_list()
 
     def catalogue(self):
-        from app.store.items import read_catalogue
+        from app.database.items import read_catalogue
         from pannier.terminal import open_shop
 
         with open_shop(create=False) as opened:

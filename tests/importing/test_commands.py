@@ -49,6 +49,6 @@ def test_an_export_imports_back_as_unchanged(importer, options):
     importer.report(HEAD + "\n".join(rows) + "\n")
     before = importer.exported("--returns")
     importer.shop.run("export", "out.csv", *options)
-    assert importer.fates((importer.shop.folder / "out.csv").read_text()) == {"unchanged": 2 + len(options)}
-    assert importer.fates(f"{HEAD}2,2026-03-09,jam,,1,2,Return\n") == {"unchanged": 1}
+    assert importer.results((importer.shop.folder / "out.csv").read_text()) == {"unchanged": 2 + len(options)}
+    assert importer.results(f"{HEAD}2,2026-03-09,jam,,1,2,Return\n") == {"unchanged": 1}
     assert importer.exported("--returns").equals(before)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.catalogue import Item
+from app.core.catalogue import Item
 
 HEAD = "order,sku,product id,product name\n"
 
@@ -31,7 +31,7 @@ def test_a_product_that_gains_a_sku_takes_its_stored_orders_along(importer):
     assert (report["lost"]["lines"], "'Linen shirt' takes 'LS-1'" in report["notes"][-1]) == (0, True)
     assert importer.baskets() == [["B-1", "LS-1"]] * 20 + [["LS-1"]]
     assert importer.catalogue() == {"B-1": Item("Belt"), "LS-1": Item("Linen shirt", price=40, listed=True)}
-    assert importer.fates(before) == {"unchanged": 20}
+    assert importer.results(before) == {"unchanged": 20}
 
     for _ in range(2):
         importer.shop.run("imports", "undo")

@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from app.intake.profiles import _profiles
-from app.intake.vocabulary import ITEM_HEADERS, ORDER_HEADERS
+from app.importer.profiles import _profiles
+from app.importer.vocabulary import ITEM_HEADERS, ORDER_HEADERS
 
 # Lines as shopper, time, item, quantity, price and status. Then items as name, category, price and available.
 EXPECTED = {

@@ -55,7 +55,7 @@ def test_bare_baskets_are_told_by_their_runs(importer, parts):
 
 def test_a_short_run_is_taken_for_new_baskets(importer):
     importer.report(bare(BASKETS))
-    assert importer.fates(bare([*drawn(30, seed=1), *BASKETS[50:60]])) == {"new": 40}
+    assert importer.results(bare([*drawn(30, seed=1), *BASKETS[50:60]])) == {"new": 40}
 
 
 @pytest.mark.parametrize(
@@ -64,15 +64,15 @@ def test_a_short_run_is_taken_for_new_baskets(importer):
 def test_an_edited_basket_replaces_the_stored_one(importer, places):
     importer.report(bare(BASKETS))
     edited = [[*basket[1:], "mended"] if at in places else basket for at, basket in enumerate(BASKETS)]
-    assert importer.fates(bare(edited)) == {"unchanged": 400 - len(places), "replaced": len(places)}
+    assert importer.results(bare(edited)) == {"unchanged": 400 - len(places), "replaced": len(places)}
     assert holds(importer, edited)
 
 
 def test_added_and_removed_rows_leave_the_rest_matched(importer):
     importer.report(bare(BASKETS))
     changed = [*BASKETS[:3], ["added"], *BASKETS[3:100], *BASKETS[102:]]
-    assert importer.fates(bare(changed)) == {"new": 1, "unchanged": 398}
-    assert importer.fates(bare([["another"], *changed])) == {"new": 1, "unchanged": 399}
+    assert importer.results(bare(changed)) == {"new": 1, "unchanged": 398}
+    assert importer.results(bare([["another"], *changed])) == {"new": 1, "unchanged": 399}
 
 
 def timed(baskets, shoppers, per_row, clock="%F %T"):
@@ -90,12 +90,12 @@ def timed(baskets, shoppers, per_row, clock="%F %T"):
 def test_timed_baskets_are_told_by_their_fields(importer, shoppers, per_row):
     numbered = list(enumerate(BASKETS))
     importer.report(timed(numbered[:250], shoppers, per_row))
-    assert importer.fates(timed(numbered[240:][::-1], shoppers, per_row)) == {"new": 150, "unchanged": 10}
+    assert importer.results(timed(numbered[240:][::-1], shoppers, per_row)) == {"new": 150, "unchanged": 10}
     times = importer.exported()["time"]
-    assert importer.fates(timed(numbered, shoppers, per_row, clock="%F %H:%M")).keys() == {"unchanged"}
+    assert importer.results(timed(numbered, shoppers, per_row, clock="%F %H:%M")).keys() == {"unchanged"}
     assert importer.exported()["time"].equals(times)
     numbered[100] = (100, ["mended"])
-    assert importer.fates(timed(numbered, shoppers, per_row)) == {"replaced": 1, "unchanged": 399}
+    assert importer.results(timed(numbered, shoppers, per_row)) == {"replaced": 1, "unchanged": 399}
     assert holds(importer, [basket for _, basket in numbered])
 
 
@@ -103,22 +103,29 @@ def test_days_alone_keep_equal_baskets_apart(importer):
     monday, tuesday = (
         f"date,items\n{day},milk\n{day},milk\n{day},tea|jam\n" for day in ("2026-03-02", "2026-03-03")
     )
-    assert [importer.fates(day) for day in (monday, tuesday)] == [{"new": 3}] * 2
-    assert importer.fates(monday.replace("tea|jam", "milk\n2026-03-02,tea|jam")) == {"new": 1, "unchanged": 3}
+    assert [importer.results(day) for day in (monday, tuesday)] == [{"new": 3}] * 2
+    assert importer.results(monday.replace("tea|jam", "milk\n2026-03-02,tea|jam")) == {
+        "new": 1,
+        "unchanged": 3,
+    }
 
 
 def test_another_tills_baskets_of_the_same_moment_add_up(importer):
     row = "date,till,item\n2026-03-02 10:00:05,{},coffee\n"
-    assert [importer.fates(row.format(till)) for till in "121"] == [{"new": 1}, {"new": 1}, {"unchanged": 1}]
+    assert [importer.results(row.format(till)) for till in "121"] == [
+        {"new": 1},
+        {"new": 1},
+        {"unchanged": 1},
+    ]
     unnamed = "date,item\n2026-03-03 10:00:05,{}\n2026-03-03 10:0{}:00,bun\n"
     importer.report(unnamed.format("coffee", 1))
-    assert importer.fates(unnamed.format("soup", 2)) == {"new": 2}
-    assert importer.fates(unnamed.format("soup", 2)) == {"unchanged": 2}
+    assert importer.results(unnamed.format("soup", 2)) == {"new": 2}
+    assert importer.results(unnamed.format("soup", 2)) == {"unchanged": 2}
 
 
 def test_an_address_in_another_case_is_the_same_visit(importer):
     content = "email,date,item\nAnn@Example.com,2026-03-02,tea\n"
-    assert [importer.fates(text) for text in (content, content.lower())] == [{"new": 1}, {"unchanged": 1}]
+    assert [importer.results(text) for text in (content, content.lower())] == [{"new": 1}, {"unchanged": 1}]
 
 
 def test_a_dry_run_of_several_files_counts_as_their_import_does(importer):
@@ -132,7 +139,7 @@ def test_a_dry_run_of_several_files_counts_as_their_import_does(importer):
         (importer.shop.folder / name).write_text(content)
     preview, done = (
         [
-            {fate: report[fate] for fate in ("new", "unchanged", "replaced", "lost")}
+            {result: report[result] for result in ("new", "unchanged", "replaced", "lost")}
             for report in json.loads(importer.shop.run("import", *files, "--json", *options).stdout)["files"]
         ]
         for options in (["--dry-run"], [])
@@ -155,13 +162,13 @@ def test_a_tills_basket_is_not_taken_for_a_web_order_of_the_same_minute(importer
     importer.report(
         "order,date,item\n1,2026-03-02 10:00,tea\n2,2026-03-02 10:05,tea\n2,2026-03-02 10:05,jam\n"
     )
-    assert importer.fates("date,item\n2026-03-02 10:00,tea\n2026-03-02 10:05,tea\n") == {"new": 2}
+    assert importer.results("date,item\n2026-03-02 10:00,tea\n2026-03-02 10:05,tea\n") == {"new": 2}
 
 
 def test_an_export_of_derived_ids_imports_back(importer):
     importer.report(timed(enumerate(BASKETS[:30]), shoppers=True, per_row=True))
     importer.shop.run("export", "out.csv")
-    assert importer.fates((importer.shop.folder / "out.csv").read_text()) == {"unchanged": 30}
+    assert importer.results((importer.shop.folder / "out.csv").read_text()) == {"unchanged": 30}
 
 
 @pytest.mark.parametrize("second", [slice(200, 400), slice(170, 400)], ids=["disjoint", "overlapping"])
@@ -174,11 +181,11 @@ def test_one_days_two_files_share_only_what_is_no_coincidence(importer, second):
 def test_guests_who_were_stored_as_one_basket_do_not_come_again(importer):
     content = "customer id,email,date,item\n,a@x.org,2026-03-02 11:00,tea\n,b@x.org,2026-03-02 11:00,jam\n"
     importer.report(content, "--column", "email=")
-    assert (importer.fates(content), importer.baskets()) == ({}, [["jam", "tea"]])
+    assert (importer.results(content), importer.baskets()) == ({}, [["jam", "tea"]])
 
 
 def test_a_renamed_best_seller_doubles_nothing(importer):
     importer.report(bare(BASKETS))
     renamed = [basket if at % 4 or not 80 < at < 390 else ["renamed"] for at, basket in enumerate(BASKETS)]
-    assert "new" not in importer.fates(bare(renamed), "--replace")
+    assert "new" not in importer.results(bare(renamed), "--replace")
     assert holds(importer, renamed)

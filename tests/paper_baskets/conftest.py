@@ -1,15 +1,15 @@
 import pytest
 
-from app.baskets.paper.sampling import Baskets
-from training.baskets.paper.config import PaperBasketsConfig
+from app.baskets.paper.sampling import ItemSets
+from training.baskets.config import PaperBasketsConfig
 from training.baskets.paper.trainer import train_paper
 from training.run import Run
 
 
 @pytest.fixture(scope="session")
 def baskets(sales):
-    purchases = sales.ledger.purchases()
-    return Baskets(purchases.starts, purchases.items)
+    purchases = sales.baskets.purchases()
+    return ItemSets(purchases.starts, purchases.items)
 
 
 @pytest.fixture(scope="session")

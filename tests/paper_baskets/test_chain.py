@@ -5,10 +5,10 @@ import pytest
 import scipy.sparse as sp
 
 from app.artifacts.bundle import Bundle
-from app.baskets.paper.chain import MOST_STEPS, ChainGenerator
+from app.baskets.paper.chain import ChainGenerator
 from app.baskets.paper.network import AutoEncoder
-from app.baskets.paper.sampling import Baskets
-from app.errors import BadInput
+from app.baskets.paper.sampling import ItemSets
+from app.core.errors import BadInput
 from training.run import Run
 
 NOTHING = np.array([], np.int32)
@@ -36,7 +36,7 @@ def test_the_chain_has_the_distribution_of_algorithm_1(steps, containing):
         return weights / weights.sum()
 
     corruption = np.array([over_states(state * (1 - support), True) for state in states])
-    outputs = network.chances(Baskets.of([np.flatnonzero(state) for state in states]))
+    outputs = network.chances(ItemSets.of([np.flatnonzero(state) for state in states]))
     denoising = np.array([over_states(row, allowed) for row in outputs])
     expected = over_states(support, allowed) @ np.linalg.matrix_power(corruption @ denoising, steps)
 
@@ -64,4 +64,4 @@ def test_baskets_hold_the_required_items_once_and_follow_the_seed(trained):
 
 def test_an_endless_chain_is_refused(trained):
     with pytest.raises(BadInput, match="steps"):
-        generate(trained.bundle, 1, steps=MOST_STEPS + 1)
+        generate(trained.bundle, 1, steps=1_001)

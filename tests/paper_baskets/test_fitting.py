@@ -5,14 +5,17 @@ import pytest
 import torch
 
 from app.baskets.paper.network import AutoEncoder
-from app.baskets.paper.sampling import Baskets
-from training.baskets.paper.config import PaperBasketsConfig
-from training.baskets.paper.confusion import BASKETS, tally
+from app.baskets.paper.sampling import ItemSets
+from app.core.errors import BadInput
+from app.serving.plan import parse_config
+from training.baskets.config import PaperBasketsConfig
+from training.baskets.paper.confusion import count_outcomes
 from training.baskets.paper.fitting import fit, inputs
+from training.kinds import KINDS
 from training.run import Run
 
 SHORT = PaperBasketsConfig(steps=20)
-WHOLE = Baskets.of([np.array([0, 1, 3]), np.array([1, 2])])
+WHOLE = ItemSets.of([np.array([0, 1, 3]), np.array([1, 2])])
 
 
 def constant(outputs, support):
@@ -28,7 +31,7 @@ def test_outputs_and_loss_follow_equations_1_and_5():
         network = AutoEncoder.untrained(WHOLE.support(5), 3).requires_grad_(False)
         network.encoder_bias.normal_()
         network.decoder_bias.normal_()
-    shown = Baskets.of([np.array([0, 3]), np.array([2])])
+    shown = ItemSets.of([np.array([0, 3]), np.array([2])])
     x_shown, x = torch.tensor([[[1.0, 0, 0, 1, 0], [0, 0, 1, 0, 0]], [[1, 1, 0, 1, 0], [0, 1, 1, 0, 0]]])
     hidden = torch.tanh(x_shown @ network.encoder + network.encoder_bias)
     y = torch.sigmoid(hidden @ network.decoder.T + network.decoder_bias)
@@ -41,10 +44,10 @@ def gradient_norms(**settings):
     """As the optimiser saw them, step by step."""
     norms = []
 
-    def watch(network, step):
+    def callback(network, step):
         norms.append(torch.cat([weights.grad.flatten() for weights in network.parameters()]).norm().item())
 
-    fit(WHOLE, 4, 8, replace(SHORT, **settings), Run(), "", watch)
+    fit(WHOLE, 4, 8, replace(SHORT, **settings), Run(), "", callback)
     return norms
 
 
@@ -67,7 +70,7 @@ def test_walkback_teaches_the_network_to_drop_a_stray_item(baskets, sales):
     def chance_of_keeping_what_it_is_shown(walkback):
         config = PaperBasketsConfig(steps=300, learning_rate=1e-2, walkback=walkback)
         network = fit(baskets, len(sales.items), 50, config, Run(), "")
-        lone_items = Baskets(np.arange(len(sales.items) + 1), np.arange(len(sales.items)))
+        lone_items = ItemSets(np.arange(len(sales.items) + 1), np.arange(len(sales.items)))
         return network.chances(lone_items).diagonal().mean()
 
     assert chance_of_keeping_what_it_is_shown(2) < 0.8 * chance_of_keeping_what_it_is_shown(0)
@@ -76,10 +79,10 @@ def test_walkback_teaches_the_network_to_drop_a_stray_item(baskets, sales):
 def test_the_tally_tells_visible_removed_and_absent_items_apart():
     # Item 0 is always removed, 1 always visible, and 2 and 3 are never bought.
     network = constant([0.255, 0.905, 0.455, 0.005], support=[1, 0, 0, 0])
-    cells = tally(network, Baskets.of([np.array([0, 1])]), np.random.default_rng(0))
+    cells = count_outcomes(network, ItemSets.of([np.array([0, 1])]), np.random.default_rng(0))
     counts = ("true_positives", "false_negatives", "false_positives", "true_negatives")
     rates = {"threshold": 0.3, "error": 0.5, "tpr": 0.5, "removed_tpr": 0, "fpr": 0.5}
-    assert cells.confusion(0.3) == dict.fromkeys(counts, BASKETS) | rates
+    assert cells.confusion(0.3) == dict.fromkeys(counts, 6_000) | rates
     assert cells.copying() == {"tpr": 0.5, "error": 0.25}
     corners = {(point["fpr"], point["tpr"], point["removed_tpr"]) for point in cells.roc()}
     assert corners == {(1, 1, 1), (0.5, 1, 1), (0.5, 0.5, 0), (0, 0.5, 0), (0, 0, 0)}
@@ -101,5 +104,5 @@ def test_the_tally_tells_visible_removed_and_absent_items_apart():
     ],
 )
 def test_a_setting_out_of_range_is_named(name, value):
-    with pytest.raises(ValueError, match=name):
-        PaperBasketsConfig(**{name: value})
+    with pytest.raises(BadInput, match=name):
+        parse_config({"paper_baskets": {name: value}}, KINDS)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.baskets.paper.sampling import Baskets, corrupt, draw
+from app.baskets.paper.sampling import ItemSets, corrupt, draw
 
 DRAWS = 40_000
 
@@ -24,7 +24,7 @@ def by_rejection(chances):
 @pytest.mark.parametrize("support", [(0.1, 0.5, 0.8), (0.9, 0.7, 0.8), (0.9999, 0.9997, 0.9999), (1, 0.5, 0)])
 def test_corruption_drops_by_support_and_rejects_empty_results(support):
     support = np.array(support, np.float32)
-    shown = corrupt(Baskets.of([np.arange(3)] * DRAWS), support, np.random.default_rng(0))
+    shown = corrupt(ItemSets.of([np.arange(3)] * DRAWS), support, np.random.default_rng(0))
     assert subset_shares(shown) == pytest.approx(by_rejection(1 - support.astype(float)), abs=0.01)
 
 
@@ -40,11 +40,11 @@ def test_draws_are_independent_but_for_never_being_empty(chances):
     st.lists(st.sampled_from([0, 0.3, 1]), min_size=6, max_size=6),
 )
 def test_corruption_leaves_a_part_of_each_basket_whatever_the_supports(rows, support):
-    whole = Baskets.of([np.array(sorted(row)) for row in rows])
+    whole = ItemSets.of([np.array(sorted(row)) for row in rows])
     shown = corrupt(whole, np.float32(support), np.random.default_rng(0))
     for row, kept in zip(rows, np.split(shown.items, shown.starts[1:-1]), strict=True):
         assert set() < set(kept) <= row
 
 
 def test_support_is_the_share_of_baskets():
-    assert Baskets.of([np.array([0, 2]), np.array([2])]).support(4).tolist() == [0.5, 0, 1, 0]
+    assert ItemSets.of([np.array([0, 2]), np.array([2])]).support(4).tolist() == [0.5, 0, 1, 0]

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from app.baskets.paper.chain import ChainGenerator
-from app.store.coding import sales_of_lines
-from training.baskets.paper.config import PaperBasketsConfig
+from app.database.bulk import training_data_from_lines
+from training.baskets.config import PaperBasketsConfig
 from training.baskets.paper.trainer import train_paper
 from training.run import Run
 
@@ -15,7 +15,7 @@ BRIEF = PaperBasketsConfig(hidden_sizes=(4,), steps=5, folds=2)
 
 def shop(rows):
     lines = [(str(number), item) for number, row in enumerate(rows) for item in row]
-    return sales_of_lines(pl.DataFrame(lines, ["transaction_id", "item"], orient="row"))
+    return training_data_from_lines(pl.DataFrame(lines, ["transaction_id", "item"], orient="row"))
 
 
 def test_it_ranks_better_than_popularity(trained):

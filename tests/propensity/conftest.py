@@ -3,15 +3,15 @@ import json
 import pytest
 
 from app.artifacts.bundle import Bundle
-from app.catalogue import Item
+from app.core.catalogue import Item
+from app.database.bulk import training_data_from_lines
 from app.propensity.shoppers import ShopperScorer
 from app.propensity.tables import TableScorer
-from app.store.coding import sales_of_lines
 from pannier.demo.grocer import simulate
 from tests.propensity.shops import QUICK, visits_table
 from training.propensity.shoppers import train_shoppers
 from training.propensity.tables import train_table
-from training.propensity.threads import one_thread
+from training.propensity.trainer import one_thread
 from training.run import Run
 
 
@@ -34,7 +34,7 @@ def grocery():
 
 @pytest.fixture(scope="session")
 def grocery_sales(grocery):
-    return sales_of_lines(grocery.lines)
+    return training_data_from_lines(grocery.lines)
 
 
 @pytest.fixture(scope="session")

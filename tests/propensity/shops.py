@@ -3,18 +3,18 @@
 import numpy as np
 from scipy.special import expit
 
-from app.arrays import offsets
-from app.ledger import Histories, Ledger, Sales
+from app.core.arrays import offsets
+from app.core.baskets import Baskets, Histories, TrainingData
 from training.propensity.config import PropensityConfig
 
 QUICK = PropensityConfig(members=4, width=32, table_steps=250, history_steps=150)
 START = 19_000.0
 
 
-def ledger_of(days, shoppers, baskets, spend=None, returned=None):
+def baskets_of(days, shoppers, baskets, spend=None, returned=None):
     count = len(days)
     sizes = [len(basket) for basket in baskets]
-    return Ledger(
+    return Baskets(
         day=np.array(days, np.float64),
         shopper=np.array(shoppers, np.int32),
         store=np.full(count, -1, np.int32),
@@ -29,18 +29,18 @@ def ledger_of(days, shoppers, baskets, spend=None, returned=None):
 def sales_of(days, shoppers, baskets=None):
     order = np.argsort(days, kind="stable")
     baskets = [[0]] * len(days) if baskets is None else baskets
-    ledger = ledger_of(days, shoppers, baskets).take(order)
-    items = [f"item{code:03}" for code in range(ledger.items.max(initial=-1) + 1)]
-    ones = np.ones(len(ledger.items), np.float32)
-    return Sales(ledger, items, [], ones, ones)
+    baskets = baskets_of(days, shoppers, baskets).take(order)
+    items = [f"item{code:03}" for code in range(baskets.items.max(initial=-1) + 1)]
+    ones = np.ones(len(baskets.items), np.float32)
+    return TrainingData(baskets, items, [], ones, ones)
 
 
 def histories_of(*shoppers):
     """Each shopper is a list of (day, items, spend, units returned), oldest first."""
     entries = [entry for shopper in shoppers for entry in shopper]
     days, baskets, spend, returned = ([entry[field] for entry in entries] for field in range(4))
-    ledger = ledger_of(days, [0] * len(days), baskets, spend, returned)
-    return Histories(ledger, offsets([len(shopper) for shopper in shoppers]))
+    baskets = baskets_of(days, [0] * len(days), baskets, spend, returned)
+    return Histories(baskets, offsets([len(shopper) for shopper in shoppers]))
 
 
 def visits(days):

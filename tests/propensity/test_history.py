@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app import limits
+from app.core import limits
 from app.propensity.history import FEATURES, features
 from tests.propensity.shops import histories_of, sales_of, visits
-from training.propensity.traits import Traits
+from training.propensity.item_features import ItemFeatures
 
 NOW = 20_000.0
 
@@ -25,9 +25,11 @@ FUTURES = entries(st.floats(NOW, NOW + 500, exclude_min=True))
 
 def described(history, horizon_days=10):
     histories = histories_of(history)
-    traits = np.arange(4, dtype=np.float32)[:, None]
+    item_features = np.arange(4, dtype=np.float32)[:, None]
     bounds, as_of = histories.bounds, np.array([NOW])
-    row = features(histories.ledger, bounds[:-1], bounds[1:], as_of, horizon_days, NOW - 299, traits)[0]
+    row = features(histories.baskets, bounds[:-1], bounds[1:], as_of, horizon_days, NOW - 299, item_features)[
+        0
+    ]
     return dict(zip([*FEATURES, "trait"], row, strict=True))
 
 
@@ -90,5 +92,5 @@ def test_item_traits_know_nothing_of_later_days():
     baskets = [[item] for item in rng.integers(30, size=2_000)]
     cut = np.searchsorted(days, 120)
     whole, early = sales_of(days, shoppers, baskets), sales_of(days[:cut], shoppers[:cut], baskets[:cut])
-    np.testing.assert_array_equal(Traits(whole, {}, 14).at(120), Traits(early, {}, 14).at(120))
-    assert not np.array_equal(Traits(whole, {}, 14).at(130), Traits(early, {}, 14).at(130))
+    np.testing.assert_array_equal(ItemFeatures(whole, {}, 14).at(120), ItemFeatures(early, {}, 14).at(120))
+    assert not np.array_equal(ItemFeatures(whole, {}, 14).at(130), ItemFeatures(early, {}, 14).at(130))

@@ -9,12 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
+from app.core.errors import BadInput
 from app.propensity.columns import Column
 from app.propensity.network import Network
+from app.serving.plan import parse_config
 from tests.propensity.shops import visits_table
+from training.kinds import KINDS
 from training.propensity.assembly import cluster_of
 from training.propensity.clusters import paper_clusters, segments
-from training.propensity.config import Architecture, Clustering, PaperPropensityConfig, PropensityConfig
+from training.propensity.config import Architecture, Clustering, PaperPropensityConfig
 from training.propensity.encoding import encode
 from training.propensity.evaluation import auc, figures
 from training.propensity.examples import Examples
@@ -30,22 +33,23 @@ def examples_from(rows, labels):
 
 def test_each_kind_of_mask():
     clusters, everyone = torch.arange(2_000) % 4, torch.arange(2_000)
+    kinds = ["alternating", "dropout", "none", "always", "random"]
     with Run().seeded("masks"):
-        masks = Masks(["alternating", "dropout", "none", "always", "random"], clusters, 4, 4, 0)
-        odd, even, third = (masks.at(iteration, everyone) for iteration in (1, 2, 3))
+        masks = [Masks(kind, clusters, 4, 4, 0) for kind in kinds]
+        odd, even, third = ([one.at(iteration, 1, everyone) for one in masks] for iteration in (1, 2, 3))
     cluster_info = 4.0 * (torch.arange(4)[:, None] == clusters)
     assert all(torch.equal(mask, cluster_info) for mask in (odd[0], third[0], odd[3], even[3]))
     for drawn in (even[0], odd[1], even[1], even[4]):
         assert (drawn > 0).float().mean() == pytest.approx(0.25, abs=0.02)
-        assert set((drawn > 0).sum(0).tolist()) > {0, 1, 2}
-    assert (odd[2] == 1).all()
+        assert set((drawn[0] > 0).sum(0).tolist()) > {0, 1, 2}
+    assert odd[2] is even[2] is None
     assert torch.equal(odd[4], third[4])
     assert ((odd[4] > 0).sum(0) == 1).all()
     assert (odd[4].argmax(0) == clusters).float().mean() == pytest.approx(0.25, abs=0.04)
 
 
 def test_shared_units_serve_every_cluster():
-    mask = Masks(["alternating"], torch.arange(2), 2, 6, 2).at(1, torch.arange(2))[0]
+    mask = Masks("alternating", torch.arange(2), 2, 6, 2).at(1, 1, torch.arange(2))
     assert (mask > 0).T.int().tolist() == [[1, 1, 1, 0, 1, 0], [1, 1, 0, 1, 0, 1]]
 
 
@@ -86,14 +90,15 @@ def test_every_architecture_learns(architecture):
     assert trained.bundle.parts["model"].parts["network"].values["sizes"][1:] == config.hidden
     assert len(trained.metrics["segments"]) == config.hidden[0]
     assert trained.metrics["network"]["auc"] > 0.6
+    assert trained.metrics["network"]["learning_curve"] != trained.metrics["dropout_twin"]["learning_curve"]
 
 
 @given(st.lists(st.floats(-1e300, 1e300), min_size=2, max_size=40), st.floats(allow_nan=False))
 def test_places_keep_the_order_of_values(values, other):
     encoded = encode(examples_from(np.array(values)[:, None], np.ones(len(values), bool)), 6)
-    places = encoded.knots.places(np.sort([*values, other])[:, None])
-    assert (places.diff(dim=0) >= 0).all()
-    assert encoded.ramps(places).abs().max() <= 1
+    positions = encoded.knots.positions(np.sort([*values, other])[:, None])
+    assert (positions.diff(dim=0) >= 0).all()
+    assert encoded.piecewise(positions).abs().max() <= 1
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 5)), max_size=30))
@@ -114,14 +119,14 @@ def test_figures_of_a_perfect_ranking_and_of_a_guess():
 
 
 @pytest.mark.parametrize(
-    ("config", "setting"),
+    ("table", "setting"),
     [
-        (PropensityConfig, {"members": 1}),
-        (PropensityConfig, {"table_learning_rate": float("nan")}),
-        (PaperPropensityConfig, {"layer": 3}),
-        (PaperPropensityConfig, {"architecture": "5x5"}),
+        ("propensity", {"members": 1}),
+        ("propensity", {"table_learning_rate": float("nan")}),
+        ("paper_propensity", {"layer": 3}),
+        ("paper_propensity", {"architecture": "5x5"}),
     ],
 )
-def test_a_setting_out_of_range_is_named(config, setting):
-    with pytest.raises(ValueError, match=next(iter(setting))):
-        config(**setting)
+def test_a_setting_out_of_range_is_named(table, setting):
+    with pytest.raises(BadInput, match=next(iter(setting))):
+        parse_config({table: setting}, KINDS)

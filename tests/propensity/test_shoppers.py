@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from app.catalogue import Item
-from app.errors import NotEnoughData
+from app.core.catalogue import Item
+from app.core.errors import NotEnoughData
 from app.propensity.shoppers import ShopperScorer
 from tests.propensity.shops import QUICK, START, histories_of, sales_of, steady_visits, visits
 from training.propensity.config import PaperPropensityConfig
@@ -18,7 +18,7 @@ from training.run import Run
 
 @pytest.fixture
 def clock(grocery_sales):
-    return grocery_sales.ledger.day[-1]
+    return grocery_sales.baskets.day[-1]
 
 
 def chances(scorer, as_of, *shoppers):
@@ -26,8 +26,8 @@ def chances(scorer, as_of, *shoppers):
 
 
 def score_everyone(trained, sales):
-    histories = sales.ledger.by_shopper()
-    return ShopperScorer(trained.bundle).score(histories, np.full(len(histories), sales.ledger.day[-1]))
+    histories = sales.baskets.by_shopper()
+    return ShopperScorer(trained.bundle).score(histories, np.full(len(histories), sales.baskets.day[-1]))
 
 
 def test_it_beats_the_baselines_on_a_later_snapshot(shopper_model):
@@ -38,7 +38,7 @@ def test_it_beats_the_baselines_on_a_later_snapshot(shopper_model):
     assert own["log_loss"] < linear["log_loss"] < metrics["base_rate"]["log_loss"]
     assert own["predicted_over_observed"] == pytest.approx(1, abs=0.15)
     assert own["learning_curve"][-1]["held_out_loss"] < own["learning_curve"][0]["held_out_loss"]
-    assert own["learning_curve"] != metrics["dropout_twin"]["learning_curve"]
+    assert metrics["dropout_twin"] is None
 
 
 def test_a_regular_is_likeliest_when_due(shopper_scorer, clock):

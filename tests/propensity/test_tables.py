@@ -8,11 +8,11 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import log_loss, roc_auc_score
 
-from app.errors import BadInput, NotEnoughData
+from app.core.errors import BadInput, NotEnoughData
 from app.propensity.tables import TableScorer
 from tests.propensity.shops import QUICK, visits_table
 from training.propensity.config import PaperPropensityConfig
-from training.propensity.tables import MOST_COLUMNS, examples_of, read_labels, train_table
+from training.propensity.tables import examples_of, read_labels, train_table
 from training.run import Run
 
 ROW = {
@@ -195,7 +195,7 @@ def test_the_label_is_read(values, positive, expected):
         ({"y": np.ones(40)}, NotEnoughData, "only the value '1'"),
         ({"y": np.r_[1, 1, np.zeros(38)]}, NotEnoughData, "2 positive"),
         ({"x": np.ones(40)}, NotEnoughData, "no column to learn from"),
-        (dict.fromkeys(map(str, range(MOST_COLUMNS)), np.ones(40)), BadInput, "Keep at most"),
+        (dict.fromkeys(map(str, range(1_000)), np.ones(40)), BadInput, "Keep at most"),
     ],
 )
 def test_an_unusable_table_is_refused(change, error, words):

@@ -1,9 +1,9 @@
 import pytest
 
+from app.baskets.item_index import ItemIndex
 from app.baskets.recommender.scorer import DefaultRecommender
-from app.baskets.shelf import Shelf
-from app.catalogue import Item
-from training.baskets.recommender.config import RecommenderConfig
+from app.core.catalogue import Item
+from training.baskets.config import RecommenderConfig
 from training.baskets.recommender.trainer import train_recommender
 from training.run import Run
 
@@ -20,21 +20,21 @@ def trained(sales, catalogue):
 
 
 @pytest.fixture(scope="session")
-def shelf(sales):
-    return Shelf(sales.items, {})
+def item_index(sales):
+    return ItemIndex(sales.items, {})
 
 
 @pytest.fixture(scope="session")
-def recommender(trained, shelf):
-    return DefaultRecommender(trained.bundle, shelf)
+def recommender(trained, item_index):
+    return DefaultRecommender(trained.bundle, item_index)
 
 
 @pytest.fixture(scope="session")
-def meals(grocer, shelf):
+def meals(grocer, item_index):
     """As codes."""
-    return [[shelf.code[item] for item in meal] for meal in grocer.meals.values()]
+    return [[item_index.code[item] for item in meal] for meal in grocer.meals.values()]
 
 
 @pytest.fixture(scope="session")
 def now(sales):
-    return float(sales.ledger.day[-1])
+    return float(sales.baskets.day[-1])

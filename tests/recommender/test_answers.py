@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.artifacts.folder import read_folder, write_folder
+from app.baskets.item_index import ItemIndex
 from app.baskets.query import Reason
 from app.baskets.recommender.scorer import DefaultRecommender
-from app.baskets.shelf import Shelf
-from app.catalogue import Item
+from app.core.catalogue import Item
 from tests.recommender.shops import history_of, query
-from training.baskets.recommender.moments import Timeline, draw_moments
+from training.baskets.recommender.partial_baskets import HistoryLookup, draw
 
 some_items = st.sets(st.integers(0, 199), max_size=150)
 
@@ -29,10 +29,10 @@ def chance(recommender, item, cart=(), history=None, now=0.0):
 @pytest.fixture(scope="module")
 def requests(sales):
     """Carts from the newest purchases. Some come from guests."""
-    ledger = sales.ledger.purchases()
-    entries = np.arange(len(ledger) - 200, len(ledger))
-    moments = draw_moments(ledger, entries, ledger.sizes[entries] // 2, np.random.default_rng(0))
-    return Timeline(ledger).known(moments, 10)
+    baskets = sales.baskets.purchases()
+    entries = np.arange(len(baskets) - 200, len(baskets))
+    partials = draw(baskets, entries, baskets.sizes[entries] // 2, np.random.default_rng(0))
+    return HistoryLookup(baskets).known(partials, 10)
 
 
 def test_half_a_meal_brings_the_rest(recommender, meals):
@@ -49,19 +49,19 @@ def test_held_out_figures_beat_the_baselines_and_are_calibrated(trained):
         assert metrics[audience]["predicted_over_observed"]["value"] == pytest.approx(1, abs=0.15)
 
 
-def test_an_empty_cart_gives_the_chance_of_being_in_a_purchase(recommender, sales, shelf):
+def test_an_empty_cart_gives_the_chance_of_being_in_a_purchase(recommender, sales, item_index):
     answer = ask(recommender, k=1_000)
     assert not answer.used_cart
     assert not answer.used_history
-    recent = sales.ledger.purchases().matrix(len(shelf.items))[-2_000:].mean(0)[answer.items]
+    recent = sales.baskets.purchases().matrix(len(item_index.items))[-2_000:].mean(0)[answer.items]
     for part in (slice(10), slice(10, 120), slice(120, None)):
         assert answer.probabilities[part].sum() == pytest.approx(recent[part].sum(), rel=0.3)
 
 
-def test_only_items_in_season_are_offered(recommender, grocer, shelf):
+def test_only_items_in_season_are_offered(recommender, grocer, item_index):
     def chances(in_december):
         items = (item for item, months in grocer.seasons.items() if (12 in months) == in_december)
-        return ask(recommender, only=shelf.codes(items)).probabilities
+        return ask(recommender, only=item_index.codes(items)).probabilities
 
     assert np.median(chances(True)) > 5 * np.median(chances(False))
 
@@ -69,9 +69,11 @@ def test_only_items_in_season_are_offered(recommender, grocer, shelf):
 @settings(max_examples=60)
 @given(some_items, st.integers(1, 1_000), some_items, st.none() | some_items, some_items, st.booleans())
 def test_an_answer_is_as_long_as_the_filters_allow(trained, sales, cart, k, banned, only, sold_out, known):
-    shelf = Shelf(sales.items, {sales.items[code]: Item(available=False) for code in sold_out})
+    item_index = ItemIndex(sales.items, {sales.items[code]: Item(available=False) for code in sold_out})
     history = history_of([[1, 2, -1, -1], [], [2, 150]], [-np.inf, 3, 4]) if known else None
-    answer = ask(DefaultRecommender(trained.bundle, shelf), cart, history, 5, k=k, banned=banned, only=only)
+    answer = ask(
+        DefaultRecommender(trained.bundle, item_index), cart, history, 5, k=k, banned=banned, only=only
+    )
     allowed = (set(range(len(sales.items))) if only is None else only) - cart - banned - sold_out
     assert len(set(answer.items)) == len(answer.items) == min(k, len(allowed))
     assert set(answer.items) <= allowed
@@ -101,9 +103,9 @@ def test_an_answer_does_not_depend_on_its_batch_or_thread(recommender, requests)
         assert one.probabilities == pytest.approx(other.probabilities, rel=1e-4)
 
 
-def test_a_stored_version_answers_the_same(trained, recommender, shelf, requests, tmp_path):
+def test_a_stored_version_answers_the_same(trained, recommender, item_index, requests, tmp_path):
     write_folder(tmp_path / "version", trained.bundle, {}, None)
-    loaded = DefaultRecommender(read_folder(tmp_path / "version")[0], shelf)
+    loaded = DefaultRecommender(read_folder(tmp_path / "version")[0], item_index)
     for one, other in zip(recommender.recommend(*requests), loaded.recommend(*requests), strict=True):
         assert one.probabilities == pytest.approx(other.probabilities, rel=1e-4)
 

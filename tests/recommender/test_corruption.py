@@ -5,21 +5,21 @@ import polars as pl
 import pytest
 import torch
 
-from app.devices import CPU
-from app.store.coding import sales_of_lines
+from app.database.bulk import training_data_from_lines
+from app.serving.devices import CPU
+from training.baskets.config import RecommenderConfig
 from training.baskets.corruption import Corrupter
 from training.baskets.recommender.autoencoder import AutoencoderTrainer
-from training.baskets.recommender.config import RecommenderConfig
-from training.baskets.recommender.links import describe
-from training.baskets.recommender.traits import Past
+from training.baskets.recommender.item_features import TrainingWindow
+from training.baskets.recommender.neighbours import describe
 from training.run import Run
 
-SALES = sales_of_lines(pl.DataFrame({"transaction_id": [1, 2, 2, 2], "item": list("zabc")}))
+SALES = training_data_from_lines(pl.DataFrame({"transaction_id": [1, 2, 2, 2], "item": list("zabc")}))
 
 
 def test_every_number_and_choice_of_hidden_items_is_equally_likely():
     with Run().seeded("test"):
-        drawn = Corrupter(SALES.ledger, np.array([1.0, 3.0]), CPU).draw(40_000)
+        drawn = Corrupter(SALES.baskets, np.array([1.0, 3.0]), CPU).draw(40_000)
     masks = torch.zeros(40_000, dtype=torch.long).index_add(0, drawn.rows, drawn.hidden * 2**drawn.items)
     shares = {mask: count / 40_000 for mask, count in Counter(masks.tolist()).items()}
     assert shares == pytest.approx(
@@ -37,7 +37,7 @@ def test_the_compiled_step_learns_what_the_plain_one_does(monkeypatch):
     )
     plain, compiled = (
         AutoencoderTrainer(describe(SALES.items, {}), RecommenderConfig(compiled=flag), Run()).learn(
-            Past.of(SALES), 3
+            TrainingWindow.of(SALES), 3
         )
         for flag in (False, True)
     )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from app.baskets.query import Ranking
-from tests.recommender.shops import ledger_of
+from tests.recommender.shops import baskets_of, joined
 from training.baskets.evaluation import evaluate, summarize
 from training.run import Run
 
@@ -23,11 +23,11 @@ class Partner:
 
 
 def pairs(count, shoppers=None):
-    return ledger_of([[2 * n % 40, 2 * n % 40 + 1] for n in range(count)], np.arange(count), shoppers)
+    return baskets_of([[2 * n % 40, 2 * n % 40 + 1] for n in range(count)], np.arange(count), shoppers)
 
 
 def test_a_perfect_recommender_and_the_baselines():
-    metrics = evaluate(Partner(0, 0.5), pairs(200), pairs(400), 50, Run())
+    metrics = evaluate(Partner(0, 0.5), *joined(pairs(200), pairs(400)), 50, Run())
     assert metrics["anonymous"].pop("calibration") == [{"predicted": 0.5, "observed": 1}] * 10
     values = {name: figure["value"] for name, figure in metrics["anonymous"].items()}
     assert values == {"ndcg": 1, "recall": 1, "hit_rate": 1, "coverage": 0.8, "predicted_over_observed": 0.5}
@@ -40,13 +40,13 @@ def test_a_perfect_recommender_and_the_baselines():
 
 
 def test_a_hit_in_third_place_is_worth_half():
-    metrics = evaluate(Partner(2, 0.2), pairs(20, [0] * 20), pairs(2_000, [0] * 2_000), 50, Run())
+    metrics = evaluate(Partner(2, 0.2), *joined(pairs(20, [0] * 20), pairs(2_000, [0] * 2_000)), 50, Run())
     assert metrics["shopper_known"]["ndcg"]["value"] == 0.5
     # Half of the carts are finished: they predict 0.4 and hit nothing, and the others 0.6 and hit once.
     assert metrics["anonymous"]["predicted_over_observed"]["value"] == pytest.approx(1, abs=0.06)
 
 
 def test_single_items_measure_nothing_and_say_so():
-    metrics = evaluate(Partner(1, 0.5), pairs(20), ledger_of([[0], [], [2]]), 50, Run())
+    metrics = evaluate(Partner(1, 0.5), *joined(pairs(20), baskets_of([[0], [], [2]])), 50, Run())
     assert set(metrics["anonymous"].values()) == {None}
     assert "not evaluated" in summarize(metrics)[0]

@@ -6,16 +6,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from app.baskets.recommender.reader import SignalReader
+from app.baskets.item_index import ItemIndex
+from app.baskets.recommender.extractor import FeatureExtractor
+from app.baskets.recommender.features import DAE
 from app.baskets.recommender.scorer import DefaultRecommender
-from app.baskets.recommender.signals import DAE
-from app.baskets.shelf import Shelf
-from tests.recommender.shops import history_of, query, random_baskets, sales_of
+from app.core.errors import BadInput
+from app.serving.plan import parse_config
+from tests.recommender.shops import history_of, joined, query, random_baskets, sales_of
+from training.baskets.config import RecommenderConfig
 from training.baskets.evaluation import evaluate
-from training.baskets.recommender.config import RecommenderConfig
 from training.baskets.recommender.forecast import Forecaster
+from training.baskets.recommender.item_features import TrainingWindow, trends
 from training.baskets.recommender.trainer import train_recommender
-from training.baskets.recommender.traits import Past, trends
+from training.kinds import KINDS
 from training.run import Run
 
 BASKETS = random_baskets(100, 30, 6)
@@ -35,7 +38,7 @@ SHOPS = {
 
 def fit(sales, seed=0):
     trained = train_recommender(sales, {}, RecommenderConfig(), Run(seed))
-    return trained, DefaultRecommender(trained.bundle, Shelf(sales.items, {}))
+    return trained, DefaultRecommender(trained.bundle, ItemIndex(sales.items, {}))
 
 
 def arrays_of(bundle):
@@ -63,13 +66,15 @@ def test_a_seed_fixes_the_result():
 @pytest.mark.parametrize("planted", [True, False])
 def test_a_few_hundred_orders_are_no_worse_than_popularity(sales, planted):
     """With nothing planted popularity is the best there is, and the model may only fall short by a little."""
-    ledger = sales.ledger.purchases()
-    baskets = np.split(ledger.items, ledger.starts[1:-1])[:1_000] if planted else random_baskets(1_000, 80, 8)
+    purchases = sales.baskets.purchases()
+    baskets = (
+        np.split(purchases.items, purchases.starts[1:-1])[:1_000] if planted else random_baskets(1_000, 80, 8)
+    )
     seen = np.concatenate(baskets[:300])
     shop = sales_of([basket[np.isin(basket, seen)] for basket in baskets])
-    past, later = map(shop.ledger.take, np.split(np.arange(1_000), [300]))
-    _, recommender = fit(replace(shop, ledger=past, prices=shop.prices[: len(seen)]))
-    metrics = evaluate(recommender, past, later, len(shop.items), Run())
+    past, later = map(shop.baskets.take, np.split(np.arange(1_000), [300]))
+    _, recommender = fit(replace(shop, baskets=past, prices=shop.prices[: len(seen)]))
+    metrics = evaluate(recommender, *joined(past, later), len(shop.items), Run())
     assert metrics["anonymous"]["ndcg"]["value"] > metrics["popularity"]["ndcg"]["high" if planted else "low"]
 
 
@@ -81,12 +86,12 @@ def test_the_stored_figures_come_from_baskets_that_nothing_was_fitted_on():
     assert 20 in recommender.recommend([query([0], k=2)], None, 0)[0].items
 
 
-def test_the_auto_encoder_alone_finds_the_meals(trained, shelf, meals):
-    reader, found = SignalReader(trained.bundle, shelf), []
+def test_the_auto_encoder_alone_finds_the_meals(trained, item_index, meals):
+    extractor, found = FeatureExtractor(trained.bundle, item_index), []
     for meal in meals:
-        listed = reader.read([query(meal[:-1], k=1_000)], None, 0)
-        found.append(meal[-1] in listed.items[np.argsort(-listed.signals[:, DAE])[:5]])
-        assert 0.2 < listed.signals[:, DAE].sum() < 5, "its shares should sum to about one"
+        listed = extractor.read([query(meal[:-1], k=1_000)], None, 0)
+        found.append(meal[-1] in listed.items[np.argsort(-listed.features[:, DAE])[:5]])
+        assert 0.2 < listed.features[:, DAE].sum() < 5, "its shares should sum to about one"
     assert np.mean(found) > 0.8
 
 
@@ -94,16 +99,16 @@ def test_the_forecast_learns_that_bursts_end():
     """Each item has one burst of two days, and the horizon is ten days."""
     rng, days = np.random.default_rng(0), np.arange(10_000) / 100
     chances = np.where(np.arange(50) == (days // 2)[:, None], 0.8, 0.05)
-    whole = Past.of(
+    whole = TrainingWindow.of(
         sales_of([np.append(np.flatnonzero(row), 50) for row in rng.random(chances.shape) < chances], days)
     )
-    traits = trends(whole)
-    forecast = Forecaster(whole, 1_000, Run()).forecast(len(whole), traits)
-    assert traits["rate_2"][49] > 0.3
+    item_features = trends(whole)
+    forecast = Forecaster(whole, 1_000, Run()).forecast(len(whole), item_features)
+    assert item_features["rate_2"][49] > 0.3
     assert forecast[49] == pytest.approx(0.05, abs=0.03)
 
 
 @pytest.mark.parametrize("setting", [{"neighbours": 0}, {"ridge": float("nan")}, {"width": 10**6}])
 def test_a_setting_out_of_range_is_named(setting):
-    with pytest.raises(ValueError, match=next(iter(setting))):
-        RecommenderConfig(**setting)
+    with pytest.raises(BadInput, match=next(iter(setting))):
+        parse_config({"recommender": setting}, KINDS)

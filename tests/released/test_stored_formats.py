@@ -11,6 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from app.artifacts.repository import Artifacts
+from app.baskets import format_1
 from tests.released.record import answers
 from tests.support.processes import Site
 
@@ -90,7 +91,7 @@ def test_its_versions_take_four_sales_of_a_named_item_for_a_buyer(released):
     )
     sold = dict(lines.filter(pl.col("price").fill_null(0) >= 0)["item"].value_counts().rows())
     for version in (released.folder / "home/artifacts/baskets").iterdir():
-        bundle, _ = artifacts.load("baskets", version.name)
+        bundle = format_1.upgrade(artifacts.load("baskets", version.name)[0])
         assert bundle.arrays["buyers"].tolist() == [
             min(sold[item], 32) // 4 for item in bundle.values["items"]
         ]

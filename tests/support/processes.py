@@ -1,4 +1,4 @@
-"""Real `pannier` processes, each with a home and a store that the test set up."""
+"""Real `pannier` processes, each with a home and a database that the test set up."""
 
 import json
 import os
@@ -13,8 +13,8 @@ from pathlib import Path
 import httpx
 
 from app.artifacts.repository import Artifacts, new_version
-from app.store.database import Database
-from app.store.versions import read_pointers, read_store_time, record_version
+from app.database.connection import Database
+from app.database.versions import read_database_time, read_pointers, record_version
 from tests.support.ports import free_port
 
 PANNIER = Path(sys.executable).with_name("pannier")
@@ -71,7 +71,7 @@ class Site:
     """A folder and the settings that its commands run with."""
 
     def __init__(self, folder, **settings):
-        self.folder, self._started = folder, []
+        self.folder, self.program, self._started = folder, [PANNIER], []
         self.env = os.environ | {"OMP_NUM_THREADS": "1", "TMPDIR": str(folder)} | settings
 
     def close(self):
@@ -79,7 +79,7 @@ class Site:
             process.close()
 
     def run(self, *words, exit_code=0, **options):
-        command = [PANNIER, *map(str, words)]
+        command = [*self.program, *map(str, words)]
         done = subprocess.run(
             command, cwd=self.folder, env=self.env, capture_output=True, text=True, **options
         )
@@ -91,7 +91,7 @@ class Site:
         return json.loads(self.run(*words, "--json").stdout)
 
     def start(self, *words, **options):
-        self._started.append(Process([PANNIER, *words], self.folder, self.env, **options))
+        self._started.append(Process([*self.program, *words], self.folder, self.env, **options))
         return self._started[-1]
 
     def serve(self, *words, trains=False, **options):
@@ -120,5 +120,5 @@ class Site:
         artifacts.write(bundle, manifest)
         spoil(self.folder / ".pannier/artifacts" / model / manifest["version"])
         with self.database() as database:
-            assert record_version(database, manifest, read_store_time(database), None)
+            assert record_version(database, manifest, read_database_time(database), None)
         return manifest["version"]

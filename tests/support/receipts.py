@@ -5,9 +5,9 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from app.lines import LINES
-from app.store.comparison import Source
-from app.store.transactions import store_transactions
+from app.core.lines import LINES
+from app.database.comparison import IncomingTransactions
+from app.database.transactions import store_transactions
 
 
 def receipt(transaction_id, *lines, shopper=None, time=None, store=None, status=None, updated=None):
@@ -23,5 +23,5 @@ def frame(*receipts):
 
 def put(database, *receipts, timezone="UTC", **options):
     """As a post does, or as an import does if `file` is given."""
-    source = Source(lambda: [frame(*receipts)], ZoneInfo(timezone), **options)
+    source = IncomingTransactions(lambda: [frame(*receipts)], ZoneInfo(timezone), **options)
     return store_transactions(database, source).counts

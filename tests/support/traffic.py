@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import httpx
 
-_MOST_REQUESTS = 200_000
+_MAX_REQUESTS = 200_000
 
 
 @contextmanager
@@ -17,7 +17,7 @@ def traffic(server, *senders):
 
     def keep_sending(send):
         with httpx.Client(base_url=server.http.base_url, timeout=60, trust_env=False) as http:
-            for number in range(_MOST_REQUESTS):
+            for number in range(_MAX_REQUESTS):
                 try:
                     status = send(http, number).status_code
                 except httpx.TransportError:

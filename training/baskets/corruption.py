@@ -5,12 +5,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from app.arrays import Floats
-from app.ledger import Ledger
+from app.core.arrays import Floats
+from app.core.baskets import Baskets
 
 
-class Drawn(NamedTuple):
-    baskets: Tensor  # [batch] positions in the ledger
+class CorruptedBatch(NamedTuple):
+    baskets: Tensor  # [batch] positions in `Baskets`
     sizes: Tensor  # [batch]
     rows: Tensor  # [lines] positions in the batch, ascending
     items: Tensor  # [lines]
@@ -18,20 +18,20 @@ class Drawn(NamedTuple):
 
 
 class Corrupter:
-    def __init__(self, purchases: Ledger, chances: Floats, device: torch.device) -> None:
+    def __init__(self, purchases: Baskets, chances: Floats, device: torch.device) -> None:
         self._starts = torch.as_tensor(purchases.starts, device=device)
         self._items = torch.as_tensor(purchases.items, device=device)
-        self._marks = torch.as_tensor(chances, dtype=torch.double, device=device).cumsum(0)
+        self._cumulative = torch.as_tensor(chances, dtype=torch.double, device=device).cumsum(0)
 
-    def draw(self, count: int) -> Drawn:
+    def draw(self, count: int) -> CorruptedBatch:
         """Each number of hidden items, from one to all, is equally likely."""
-        marks = self._marks
-        baskets = torch.searchsorted(marks, marks.new_empty(count).uniform_() * marks[-1])
+        cumulative = self._cumulative
+        baskets = torch.searchsorted(cumulative, cumulative.new_empty(count).uniform_() * cumulative[-1])
         sizes, rows, lines = runs(self._starts, baskets)
-        # One line is picked, and all that have no more luck than it are hidden with it.
-        picked = starts_of(sizes) + (marks.new_empty(count).uniform_() * sizes).long()
-        luck = torch.rand(len(lines), device=marks.device)
-        return Drawn(baskets, sizes, rows, self._items[lines].long(), luck <= luck[picked][rows])
+        # One line is picked, and all that drew no more noise than it are hidden with it.
+        picked = starts_of(sizes) + (cumulative.new_empty(count).uniform_() * sizes).long()
+        noise = torch.rand(len(lines), device=cumulative.device)
+        return CorruptedBatch(baskets, sizes, rows, self._items[lines].long(), noise <= noise[picked][rows])
 
 
 def runs(starts: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -1,15 +1,15 @@
 """How well a recommender completes later baskets, beside two baselines fitted on the same past."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
-from app.arrays import Bools, Floats, Ints, offsets
 from app.baskets.query import Ranking, Recommender
-from app.ledger import Ledger
-from training.baskets.recommender.moments import Batch, Moment, Timeline, anonymous, draw_moments, in_batches
+from app.core.arrays import Bools, Floats, Ints
+from app.core.baskets import Baskets
+from training.baskets.recommender import partial_baskets
+from training.baskets.recommender.partial_baskets import HistoryLookup, PartialBasket, RequestBatch
 from training.run import Run
 
 K = 10
@@ -23,39 +23,38 @@ _RESAMPLES = 200
 
 
 def evaluate(
-    recommender: Recommender, past: Ledger, later: Ledger, item_count: int, run: Run
+    recommender: Recommender, baskets: Baskets, cut: int, item_count: int, run: Run
 ) -> dict[str, Any]:
-    """Show part of each later basket and ask for the rest. The recommender must have seen only `past`.
+    """Show part of each basket from `cut` on and ask for the rest. The recommender must have seen none.
 
     Each figure is a value with a 95% bootstrap interval, or None if no basket could measure it.
     """
     rng = run.rng("evaluation")
-    ledger = _joined(past, later)
-    purchases = len(past) + np.flatnonzero(later.sizes)
+    purchases = cut + np.flatnonzero(baskets.sizes[cut:])
     entries = np.sort(rng.permutation(purchases)[:SAMPLE])
     # Ranking needs something left to find, while probabilities must hold for finished carts too.
-    unfinished = unfinished_carts(ledger, entries, rng)
-    any_moment = draw_moments(ledger, entries, rng.integers(1, ledger.sizes[entries] + 1), rng)
+    unfinished = unfinished_carts(baskets, entries, rng)
+    any_size = partial_baskets.draw(baskets, entries, rng.integers(1, baskets.sizes[entries] + 1), rng)
 
-    def judge(stage: str, request: Callable[[list[Moment]], Batch]) -> dict[str, Any]:
-        def ask(moments: list[Moment]) -> list[Ranking]:
+    def measure(stage: str, request: Callable[[list[PartialBasket]], RequestBatch]) -> dict[str, Any]:
+        def ask(partials: list[PartialBasket]) -> list[Ranking]:
             answers: list[Ranking] = []
-            for batch in in_batches(moments, _BATCH):
+            for batch in partial_baskets.in_batches(partials, _BATCH):
                 answers += recommender.recommend(*request(batch))
-                run.progress(stage, len(answers), len(moments))
+                run.progress(stage, len(answers), len(partials))
             return answers
 
         figures = _ranking_figures([answer.items for answer in ask(unfinished)], unfinished, item_count, rng)
-        return figures | _calibration(ask(any_moment), any_moment, rng)
+        return figures | _calibration(ask(any_size), any_size, rng)
 
-    timeline = Timeline(ledger)
-    has_shoppers = (ledger.shopper[entries] >= 0).any()
-    popular, paired = _baselines(past, unfinished, item_count)
+    lookup = HistoryLookup(baskets)
+    has_shoppers = (baskets.shopper[entries] >= 0).any()
+    popular, paired = _baselines(baskets.first(cut), unfinished, item_count)
     return {
         "k": K,
         "baskets": len(unfinished),
-        "anonymous": judge("Evaluating", lambda batch: anonymous(batch, K)),
-        "shopper_known": judge("Evaluating with shoppers", lambda batch: timeline.known(batch, K))
+        "anonymous": measure("Evaluating", lambda batch: partial_baskets.anonymous(batch, K)),
+        "shopper_known": measure("Evaluating with shoppers", lambda batch: lookup.known(batch, K))
         if has_shoppers
         else None,
         "popularity": _ranking_figures(popular, unfinished, item_count, rng),
@@ -81,20 +80,20 @@ def summarize(metrics: dict[str, Any]) -> list[str]:
     return lines
 
 
-def unfinished_carts(ledger: Ledger, entries: Ints, rng: np.random.Generator) -> list[Moment]:
-    """A moment of each basket of two or more items, with something in the cart and something to come."""
-    sizes = ledger.sizes[entries]
-    return draw_moments(ledger, entries[sizes > 1], rng.integers(1, sizes[sizes > 1]), rng)
+def unfinished_carts(baskets: Baskets, entries: Ints, rng: np.random.Generator) -> list[PartialBasket]:
+    """A part of each basket of two or more items, with something in the cart and something to come."""
+    sizes = baskets.sizes[entries]
+    return partial_baskets.draw(baskets, entries[sizes > 1], rng.integers(1, sizes[sizes > 1]), rng)
 
 
-def ndcg(lists: Sequence[Ints], moments: Sequence[Moment]) -> Floats:
-    """Per moment."""
-    return np.asarray(_hits(lists, moments) @ _DISCOUNT / best_gain(moments))
+def ndcg(lists: Sequence[Ints], partials: Sequence[PartialBasket]) -> Floats:
+    """Per partial basket."""
+    return np.asarray(_hits(lists, partials) @ _DISCOUNT / best_gain(partials))
 
 
-def best_gain(moments: Sequence[Moment]) -> Floats:
-    """The discounted gain of a perfect list, per moment."""
-    return np.cumsum(_DISCOUNT)[[min(max(len(moment.rest), 1), K) - 1 for moment in moments]]
+def best_gain(partials: Sequence[PartialBasket]) -> Floats:
+    """The discounted gain of a perfect list, per partial basket."""
+    return np.cumsum(_DISCOUNT)[[min(max(len(partial.rest), 1), K) - 1 for partial in partials]]
 
 
 def top_items(scores: Floats, cart: Ints) -> Ints:
@@ -104,20 +103,20 @@ def top_items(scores: Floats, cart: Ints) -> Ints:
     return best[np.argsort(-scores[best], kind="stable")[:K]]
 
 
-def _hits(lists: Sequence[Ints], moments: Sequence[Moment]) -> Bools:
-    hits = np.zeros((len(moments), K), bool)
-    for row, items, moment in zip(hits, lists, moments, strict=True):
-        row[: len(items)] = (items[:, None] == moment.rest).any(1)
+def _hits(lists: Sequence[Ints], partials: Sequence[PartialBasket]) -> Bools:
+    hits = np.zeros((len(partials), K), bool)
+    for row, items, partial in zip(hits, lists, partials, strict=True):
+        row[: len(items)] = (items[:, None] == partial.rest).any(1)
     return hits
 
 
 def _ranking_figures(
-    lists: Sequence[Ints], moments: Sequence[Moment], item_count: int, rng: np.random.Generator
+    lists: Sequence[Ints], partials: Sequence[PartialBasket], item_count: int, rng: np.random.Generator
 ) -> dict[str, Any]:
-    if not moments:
+    if not partials:
         return dict.fromkeys(("ndcg", "recall", "hit_rate", "coverage"))
-    recall = _hits(lists, moments).sum(1) / [len(moment.rest) for moment in moments]
-    ones = np.ones(len(moments))
+    recall = _hits(lists, partials).sum(1) / [len(partial.rest) for partial in partials]
+    ones = np.ones(len(partials))
 
     def coverage(rows: Ints) -> float:
         return np.count_nonzero(np.bincount(shown[np.isin(owner, rows)])) / item_count
@@ -125,9 +124,9 @@ def _ranking_figures(
     shown, owner = np.concatenate(lists), np.repeat(np.arange(len(lists)), [len(items) for items in lists])
     covered = coverage(owner)
     # A resample repeats carts and so covers fewer items: only its spread is used.
-    spread = 1.96 * np.std([coverage(rows) for rows in _resamples(len(moments), rng)[:40]])
+    spread = 1.96 * np.std([coverage(rows) for rows in _resamples(len(partials), rng)[:40]])
     return {
-        "ndcg": _ratio(ndcg(lists, moments), ones, rng),
+        "ndcg": _ratio(ndcg(lists, partials), ones, rng),
         "recall": _ratio(recall, ones, rng),
         "coverage": _figure(covered, max(covered - spread, 0), min(covered + spread, 1)),
         "hit_rate": _ratio((recall > 0) * ones, ones, rng),
@@ -135,10 +134,10 @@ def _ranking_figures(
 
 
 def _calibration(
-    answers: Sequence[Ranking], moments: Sequence[Moment], rng: np.random.Generator
+    answers: Sequence[Ranking], partials: Sequence[PartialBasket], rng: np.random.Generator
 ) -> dict[str, Any]:
     """Of all the recommended items together, and of each tenth of them by probability."""
-    hits = _hits([answer.items for answer in answers], moments)
+    hits = _hits([answer.items for answer in answers], partials)
     if not hits.any():
         return dict.fromkeys(("predicted_over_observed", "calibration"))
     predicted = np.array([answer.probabilities.sum() for answer in answers], float)
@@ -171,7 +170,9 @@ def _figure(value: float, low: float, high: float) -> dict[str, float]:
     return {"value": round(float(value), 4), "low": round(float(low), 4), "high": round(float(high), 4)}
 
 
-def _baselines(past: Ledger, moments: Sequence[Moment], item_count: int) -> tuple[list[Ints], list[Ints]]:
+def _baselines(
+    past: Baskets, partials: Sequence[PartialBasket], item_count: int
+) -> tuple[list[Ints], list[Ints]]:
     """The best sellers, and the items with the highest summed confidence, for each cart."""
     sold = np.bincount(past.items, minlength=item_count)
     bestsellers: Ints = np.argsort(-sold, kind="stable")
@@ -179,16 +180,10 @@ def _baselines(past: Ledger, moments: Sequence[Moment], item_count: int) -> tupl
     holders = baskets.T.tocsr()
     holders.data /= np.repeat(np.diff(holders.indptr) + 5, np.diff(holders.indptr))
     popular, paired = [], []
-    for _, cart, _ in moments:
-        leaders = bestsellers[: K + len(cart)]
-        popular.append(leaders[~np.isin(leaders, cart)][:K])
+    for _, cart, _ in partials:
+        best_items = bestsellers[: K + len(cart)]
+        popular.append(best_items[~np.isin(best_items, cart)][:K])
         votes = holders[cart].sum(0)
         voters = np.flatnonzero(votes)
         paired.append(top_items(votes[voters] @ baskets[voters] + 1e-6 * sold / len(past), cart))
     return popular, paired
-
-
-def _joined(past: Ledger, later: Ledger) -> Ledger:
-    names = (field.name for field in fields(Ledger) if field.name != "starts")
-    columns = {name: np.concatenate([getattr(past, name), getattr(later, name)]) for name in names}
-    return Ledger(starts=offsets(np.concatenate([past.sizes, later.sizes])), **columns)

@@ -5,8 +5,8 @@ import copy
 import numpy as np
 import torch
 
-from app.arrays import Floats
-from app.propensity.model import Model, chunks
+from app.core.arrays import Floats, chunks
+from app.propensity.model import Model
 from app.propensity.network import Centres, Network
 from training.propensity.calibration import calibrate, next_intercept
 from training.propensity.encoding import Encoded, typical
@@ -14,7 +14,9 @@ from training.propensity.examples import Examples
 
 
 def cluster_of(encoded: Encoded, centres: Centres) -> torch.Tensor:
-    return torch.cat([centres(encoded.ramps(encoded.places[chunk])) for chunk in chunks(len(encoded.places))])
+    return torch.cat(
+        [centres(encoded.piecewise(encoded.positions[chunk])) for chunk in chunks(len(encoded.positions))]
+    )
 
 
 def assemble(
@@ -29,7 +31,7 @@ def assemble(
         examples.columns,
         typical(examples.take(examples.periods == examples.periods.min())),
         encoded.knots,
-        copy.deepcopy(encoded.ramps).double(),
+        copy.deepcopy(encoded.piecewise).double(),
         network.cpu().double(),
         copy.deepcopy(centres).double(),
         slope,

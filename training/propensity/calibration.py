@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from app.arrays import Bools, Floats, Ints
+from app.core.arrays import Bools, Floats, Ints
 
 _SLOPE_PRIOR = 4.0  # precision of the belief that the slope is 1
 _DRIFT_PRIOR = 10.0  # precision of the belief that a period's level is that of the next
@@ -54,5 +54,5 @@ def next_intercept(intercepts: Floats, lags: Floats) -> float:
     changes = -np.diff(np.interp(lags[0] + horizons, lags, intercepts))
     if len(changes) < 3:
         return float(intercepts[0])
-    trend, doubt = changes.mean(), 2 * changes.var(ddof=1) / len(changes)
-    return float(intercepts[0] + trend * max(0, 1 - doubt / (trend**2 + 1e-12)))
+    trend, variance = changes.mean(), 2 * changes.var(ddof=1) / len(changes)
+    return float(intercepts[0] + trend * max(0, 1 - variance / (trend**2 + 1e-12)))

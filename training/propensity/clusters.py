@@ -6,7 +6,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.special import xlogy
 from sklearn.cluster import KMeans
 
-from app.arrays import Bools, Floats, Ints
+from app.core.arrays import Bools, Floats, Ints
 from app.propensity.network import Centres
 from training.propensity.config import Clustering
 from training.propensity.encoding import Encoded
@@ -15,14 +15,14 @@ from training.propensity.examples import Examples, sample
 _COUNTS = range(2, 9)
 _SAMPLE = 6_000
 _LINKAGE_SAMPLE = 3_000  # complete linkage needs every pair's distance
-_SMALLEST_SEGMENT = 0.02
+_MIN_SEGMENT = 0.02
 _WEAKEST_COLUMN = 0.25  # of the strongest; a weaker one would only blur the segments
 
 
 def paper_clusters(encoded: Encoded, count: int, method: Clustering, rng: np.random.Generator) -> Centres:
     """On the standardised inputs, with no regard to the label."""
     most = 5 * _SAMPLE if method == "k-means" else _LINKAGE_SAMPLE
-    points = encoded.inputs(sample(len(encoded.places), encoded.affordable(most), rng))
+    points = encoded.inputs(sample(len(encoded.positions), encoded.affordable(most), rng))
     weights = np.ones(points.shape[1], np.float32)
     if method == "k-means":
         return _centres(_k_means(points, count, rng), weights, 2)
@@ -43,11 +43,10 @@ def segments(
     chosen = np.flatnonzero(examples.periods == examples.periods.min())
     chosen = chosen[sample(len(chosen), encoded.affordable(_SAMPLE), rng)]
     points, labels = encoded.inputs(chosen), examples.labels[chosen]
-    column = encoded.ramps.column.numpy()
+    column = encoded.piecewise.column.numpy()
     spread = np.sqrt(np.bincount(column, points.var(0), len(strengths)) + 1e-6)
-    weights = np.where(strengths < _WEAKEST_COLUMN * strengths.max(), 0, strengths / spread).astype(
-        np.float32
-    )[column]
+    weak = strengths < _WEAKEST_COLUMN * strengths.max()
+    weights = np.where(weak, 0, strengths / spread).astype(np.float32)[column]
     used = np.flatnonzero(weights)
     near = points[:, used] * weights[used]
     if count is None:
@@ -66,7 +65,7 @@ def _best_count(points: Floats, labels: Bools, held: Bools, rng: np.random.Gener
     for count in _COUNTS:
         centres = _k_means(points[~held], count, rng)
         clusters = _nearest(points, centres)
-        if losses and np.bincount(clusters, minlength=count).min() < _SMALLEST_SEGMENT * len(points):
+        if losses and np.bincount(clusters, minlength=count).min() < _MIN_SEGMENT * len(points):
             continue
         rates = _rates(clusters[~held], labels[~held], len(centres))[clusters[held]]
         losses[count] = -xlogy(labels[held], rates) - xlogy(~labels[held], 1 - rates)

@@ -6,9 +6,8 @@ import numpy as np
 import torch
 from sklearn.tree import DecisionTreeClassifier
 
-from app.arrays import Bools, Floats, Ints, offsets
-from app.propensity.encoding import MISSING, Knots, Ramps
-from app.propensity.model import chunks
+from app.core.arrays import Bools, Floats, Ints, chunks, offsets
+from app.propensity.encoding import MISSING, Knots, PiecewiseLinear
 from training.propensity.examples import Examples
 
 _NO_END = 1e6
@@ -22,24 +21,24 @@ _BREAK_DEVIANCE = 14  # a column of noise gives a split this good about once in 
 @dataclass(frozen=True)
 class Encoded:
     knots: Knots
-    ramps: Ramps
-    places: torch.Tensor  # (examples, columns)
+    piecewise: PiecewiseLinear
+    positions: torch.Tensor  # (examples, columns)
 
     @property
     def rising(self) -> Bools:
         """Which inputs are the ramps of a number, and not the flag of a category or a missing value."""
-        return np.asarray(self.ramps.end.numpy().ravel() == _NO_END)
+        return np.asarray(self.piecewise.end.numpy().ravel() == _NO_END)
 
     def inputs(self, chosen: Ints) -> Floats:
         """(chosen examples, inputs)"""
-        return np.ascontiguousarray(self.ramps(self.places[chosen]).T.numpy())
+        return np.ascontiguousarray(self.piecewise(self.positions[chosen]).T.numpy())
 
     def affordable(self, most: int) -> int:
         """How many examples' inputs to hold at once: `most`, or fewer of a wide table."""
-        return min(most, _CELLS // len(self.ramps.column))
+        return min(most, _CELLS // len(self.piecewise.column))
 
 
-def inputs_a_column(columns: int) -> int:
+def inputs_per_column(columns: int) -> int:
     """A column's share of the first layer, whose size decides a training's time and memory."""
     return max(8, _INPUTS // columns)
 
@@ -65,21 +64,23 @@ def encode(examples: Examples, pieces: int, breaks: bool = False) -> Encoded:
             inputs.append((index, MISSING - 1, MISSING + 0.5))
     starts = offsets([len(values) for values in cuts])
     knots = Knots(np.concatenate(cuts), starts, np.array(gaps, np.int64), np.array(levels, np.int64))
-    places = knots.places(examples.rows)
+    positions = knots.positions(examples.rows)
 
-    ramps, layout = Ramps(len(inputs)), torch.tensor(inputs)
-    ramps.column, ramps.foot, ramps.end = layout[:, 0].long(), layout[:, 1:2].clone(), layout[:, 2:].clone()
+    piecewise, layout = PiecewiseLinear(len(inputs)), torch.tensor(inputs)
+    piecewise.column = layout[:, 0].long()
+    piecewise.foot = layout[:, 1:2].clone()
+    piecewise.end = layout[:, 2:].clone()
     total, squares = torch.zeros(2, len(inputs), 1, dtype=torch.float64)
-    for chunk in chunks(len(places)):
-        values = ramps(places[chunk])
+    for chunk in chunks(len(positions)):
+        values = piecewise(positions[chunk])
         total += values.sum(1, keepdim=True)
         squares += values.square().sum(1, keepdim=True)
-    mean = total / len(places)
-    variance = (squares / len(places) - mean.square()).clamp(min=0).float()
-    ramps.mean = mean.float()
+    mean = total / len(positions)
+    variance = (squares / len(positions) - mean.square()).clamp(min=0).float()
+    piecewise.mean = mean.float()
     if pieces == 1:
-        ramps.scale = torch.where(variance > 1e-9, variance.rsqrt(), 0)
-    return Encoded(knots, ramps, places)
+        piecewise.scale = torch.where(variance > 1e-9, variance.rsqrt(), 0)
+    return Encoded(knots, piecewise, positions)
 
 
 def cut(values: Floats, pieces: int) -> Floats:

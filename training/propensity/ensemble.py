@@ -1,111 +1,117 @@
 """The default recipe: an ensemble of wide networks, trained with the cluster mask."""
 
 import copy
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
+import torch
 
-from app.arrays import Floats, Ints
+from app.core.arrays import Floats, Ints, chunks
 from app.propensity.model import Model
 from app.propensity.network import Network
 from training.propensity.assembly import assemble, cluster_of
 from training.propensity.calibration import calibrate
 from training.propensity.clusters import segments
 from training.propensity.config import Mask, PropensityConfig
-from training.propensity.curves import Watch
-from training.propensity.descent import Descent, Pace
-from training.propensity.encoding import Encoded, encode, inputs_a_column
+from training.propensity.curves import Callback
+from training.propensity.encoding import Encoded, encode, inputs_per_column
 from training.propensity.examples import Examples, sample
+from training.propensity.loop import Hyperparameters, TrainingLoop
 from training.propensity.masks import Masks
-from training.propensity.relevance import relevance
 from training.run import Run
 
 _OUTCOMES_A_PIECE = 90
-_FEWEST_PIECES = 4
+_MIN_PIECES = 4
 _OUTCOMES_FOR_BREAKS = 2_000  # with fewer, knots that follow the label overfit
 _ROOM_FOR_BREAKS = 60
 _SMALL_SHOP = 3_000
-_JUDGED = 40_000  # examples that tell when to stop
+_VALIDATION_ROWS = 40_000  # examples that tell when to stop
 _PATIENCE = 200  # steps, or half as many again as the best result took
+_FLOOR = 0.03
 
 
-class _Best(NamedTuple):
-    loss: float
-    step: int
-    network: Network
-
-
-def fit_ensembles(
+def fit_ensemble(
     examples: Examples,
     config: PropensityConfig,
-    kinds: Sequence[Mask],
+    mask: Mask,
     run: Run,
     stage: str,
-    watch: Watch | None = None,
-) -> list[Model]:
-    """A model for each kind of mask, alike in all else. Member m of each leaves out fold m."""
-    # A shopper's snapshots are much alike, so the evidence is counted in groups.
+    callback: Callback | None = None,
+) -> Model:
+    """Member m leaves out fold m. With one seed, every kind of mask starts from the same weights."""
+    # A shopper's snapshots are much alike, so the amount of data is counted in groups.
     groups = len(np.unique(examples.groups))
     encoded = _encode(examples, groups, config)
     size = min(config.members, max(groups, 2))
     folds = examples.folds(size, run.rng("folds"))
     strengths = relevance(encoded, examples, folds, size)
     centres = segments(encoded, examples, strengths.mean(0), config.clusters, run.rng("segments"))
-
-    pace = _pace(examples, groups, config)
-    most = config.history_steps if examples.from_history else config.table_steps
-    taught = np.tile(folds != np.arange(size)[:, None], (len(kinds), 1))
-    scales = np.tile(_scales(encoded, strengths), (len(kinds), 1))
+    settings = _hyperparameters(examples, groups, config)
+    max_steps = config.history_steps if examples.from_history else config.table_steps
     with run.seeded("propensity"):
-        descent = Descent(encoded, examples, [config.width] * config.depth, size * len(kinds), run.device)
-        descent.start(size, 0.5, 0.0)
-        masks = Masks(
-            [kind for kind in kinds for _ in range(size)],
-            cluster_of(encoded, centres).to(run.device),
-            len(centres),
-            config.width,
-            int(config.width * config.shared_units),
-        )
-        judged = sample(len(examples), _JUDGED, run.rng("judged"))
-        best: dict[int, _Best] = {}
-        steps = descent.steps(masks, pace, taught, scales)
-        for step, average in _averages(descent.network, steps, most, 0.4 if examples.from_history else 0.2):
-            run.progress(stage, step, most)
-            networks = average.split(size)
-            for kind, logits in enumerate(_out_of_fold(descent, average, folds, judged, size)):
-                loss = calibrate(logits, examples.labels[judged], examples.periods[judged]).loss
-                if kind not in best or loss < best[kind].loss:
-                    best[kind] = _Best(loss, step, networks[kind])
-            if watch:
-                watch(step, encoded, networks)
-            if all(step - found.step >= max(_PATIENCE, found.step // 2) for found in best.values()):
+        loop = TrainingLoop(encoded, examples, [config.width] * config.depth, size, run.device)
+        loop.initialise(0.5, 0.0)
+        clusters = cluster_of(encoded, centres).to(run.device)
+        shared = int(config.width * config.shared_units)
+        masks = Masks(mask, clusters, len(centres), config.width, shared)
+        validated = sample(len(examples), _VALIDATION_ROWS, run.rng("judged"))
+        best, best_loss, best_step = None, np.inf, 0
+        steps = loop.steps(masks, settings, folds != np.arange(size)[:, None], _scales(encoded, strengths))
+        for step, average in _averages(loop.network, steps, max_steps, 0.4 if examples.from_history else 0.2):
+            run.progress(stage, step, max_steps)
+            logits = _out_of_fold(loop, average, folds, validated)
+            loss = calibrate(logits, examples.labels[validated], examples.periods[validated]).loss
+            if best is None or loss < best_loss:
+                best, best_loss, best_step = copy.deepcopy(average), loss, step
+            if callback:
+                callback(step, encoded, average)
+            if step - best_step >= max(_PATIENCE, best_step // 2):
                 break
-    run.progress(stage, most, most)
-    everyone = np.arange(len(examples))
-    return [
-        assemble(
-            examples, encoded, centres, network, _out_of_fold(descent, network, folds, everyone, size)[0]
-        )
-        for _, _, network in best.values()
-    ]
+    run.progress(stage, max_steps, max_steps)
+    assert best is not None
+    return assemble(
+        examples, encoded, centres, best, _out_of_fold(loop, best, folds, np.arange(len(examples)))
+    )
 
 
 def _encode(examples: Examples, groups: int, config: PropensityConfig) -> Encoded:
-    """As finely as the evidence allows, and more coarsely in a very wide table."""
-    outcomes, room = examples.rarer * groups // len(examples), inputs_a_column(len(examples.columns))
-    pieces = max(_FEWEST_PIECES, min(outcomes // _OUTCOMES_A_PIECE, room))
+    """As finely as the data allows, and more coarsely in a very wide table."""
+    outcomes, room = examples.rarer * groups // len(examples), inputs_per_column(len(examples.columns))
+    pieces = max(_MIN_PIECES, min(outcomes // _OUTCOMES_A_PIECE, room))
     breaks = not examples.from_history and outcomes >= _OUTCOMES_FOR_BREAKS and room >= _ROOM_FOR_BREAKS
     return encode(examples, min(pieces, config.pieces), breaks)
 
 
-def _pace(examples: Examples, groups: int, config: PropensityConfig) -> Pace:
+def _hyperparameters(examples: Examples, groups: int, config: PropensityConfig) -> Hyperparameters:
     """A table may hold columns that mean nothing. Each of history's features tells a little."""
     batch_size = int(np.clip(len(examples) // 100, config.batch_size, 2 * config.batch_size))
     if examples.from_history:
         decay = config.history_decay * min(1, _SMALL_SHOP / groups)
-        return Pace(batch_size, config.history_learning_rate, weight_decay=decay)
-    return Pace(batch_size, config.table_learning_rate, sparsity=config.table_sparsity / groups)
+        return Hyperparameters(batch_size, config.history_learning_rate, weight_decay=decay)
+    return Hyperparameters(batch_size, config.table_learning_rate, sparsity=config.table_sparsity / groups)
+
+
+def relevance(encoded: Encoded, examples: Examples, folds: Ints, count: int) -> Floats:
+    """(folds, columns): a column's strongest correlation with the label, as a share of the best column's.
+
+    Row f is measured without fold f. Else a column that fits by luck would look good on that fold too.
+    """
+    rates = np.bincount(examples.periods, examples.labels) / np.bincount(examples.periods).clip(1)
+    residuals = torch.tensor(examples.labels - rates[examples.periods], dtype=torch.float32)[:, None]
+    used = torch.tensor(folds[:, None] != np.arange(count), dtype=torch.float32)  # (examples, folds)
+    sums, squares, products = torch.zeros(3, len(encoded.piecewise.column), count)
+    for chunk in chunks(len(examples)):
+        inputs = encoded.piecewise(encoded.positions[chunk])
+        sums += inputs @ used[chunk]
+        squares += inputs.square() @ used[chunk]
+        products += inputs @ (used[chunk] * residuals[chunk])
+    rows = used.sum(0).clamp(min=1)
+    means = sums / rows
+    covariance = (products - means * (used * residuals).sum(0)) / rows
+    correlation = covariance.abs() / ((squares / rows - means.square()).clamp(min=0).sqrt() + 1e-3)
+    strength = np.zeros((len(examples.columns), count), np.float32)
+    np.maximum.at(strength, encoded.piecewise.column.numpy(), correlation.numpy())
+    return np.asarray(np.maximum((strength + 1e-9) / (strength.max(0) + 1e-9), _FLOOR).T)
 
 
 def _scales(encoded: Encoded, strengths: Floats) -> Floats:
@@ -113,13 +119,13 @@ def _scales(encoded: Encoded, strengths: Floats) -> Floats:
 
     A number that is cut into many ramps gets no more say for that.
     """
-    column, rising = encoded.ramps.column.numpy(), encoded.rising
+    column, rising = encoded.piecewise.column.numpy(), encoded.rising
     pieces = np.bincount(column, rising)[column]
     return np.asarray(2 * strengths[:, column] / np.where(rising, np.sqrt(np.maximum(pieces / 4, 1)), 1))
 
 
 def _averages(
-    network: Network, steps: Iterator[int], most: int, share: float
+    network: Network, steps: Iterator[int], max_steps: int, share: float
 ) -> Iterator[tuple[int, Network]]:
     """A running mean of the weights over about the last `share` of the steps, at ever longer intervals."""
     average = copy.deepcopy(network).requires_grad_(False)
@@ -128,17 +134,17 @@ def _averages(
     for step in steps:
         for mean, weights in pairs:
             mean.lerp_(weights.detach(), min(1, 1 / (share * step)))
-        if step >= min(due, most):
+        if step >= min(due, max_steps):
             yield step, average
             due = step + max(5, step // 5)
-        if step == most:
+        if step == max_steps:
             return
 
 
-def _out_of_fold(descent: Descent, network: Network, folds: Ints, chosen: Ints, size: int) -> Floats:
-    """(kinds, chosen examples), each by the member that never saw it."""
-    logits = np.empty((len(network.biases[0]) // size, len(chosen)))
+def _out_of_fold(loop: TrainingLoop, network: Network, folds: Ints, chosen: Ints) -> Floats:
+    """The logit of each chosen example, by the member that never saw it."""
+    logits = np.empty(len(chosen))
     for fold in np.unique(folds[chosen]):
         own = folds[chosen] == fold
-        logits[:, own] = descent.logits(network, chosen[own], slice(fold, None, size))
+        logits[own] = loop.logits(network, chosen[own], slice(fold, fold + 1))[0]
     return logits

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, log_loss
 
-from app.arrays import Bools, Floats, Ints
+from app.core.arrays import Bools, Floats, Ints
 from training.propensity.calibration import calibrate
 from training.propensity.encoding import encode
 from training.propensity.examples import Examples, sample
@@ -55,9 +55,9 @@ def auc(labels: Bools, scores: Floats) -> tuple[float, float]:
 def logistic_regression(examples: Examples, rows: Floats, rng: np.random.Generator) -> Floats:
     """Its chances for `rows`, from the network's own features: each number as a rank, each category apart."""
     encoded = encode(examples, 16)
-    ramps = encoded.ramps
+    piecewise = encoded.piecewise
     # The ramps of one number are summed, which gives its rank.
-    keys = np.where(encoded.rising, ramps.column.numpy(), -1 - np.arange(len(ramps.column)))
+    keys = np.where(encoded.rising, piecewise.column.numpy(), -1 - np.arange(len(piecewise.column)))
     firsts = np.flatnonzero(np.append(True, np.diff(keys) != 0))
     widths = np.diff(firsts, append=len(keys))
 
@@ -73,7 +73,9 @@ def logistic_regression(examples: Examples, rows: Floats, rng: np.random.Generat
         fitted = LogisticRegression(max_iter=200).fit(inputs, seen.labels)
     slope, intercepts, _ = calibrate(fitted.decision_function(inputs), seen.labels, seen.periods)
     parts = np.array_split(rows, len(rows) // 2_000 + 1)
-    logits = [fitted.decision_function(ranks(ramps(encoded.knots.places(part)).T.numpy())) for part in parts]
+    logits = [
+        fitted.decision_function(ranks(piecewise(encoded.knots.positions(part)).T.numpy())) for part in parts
+    ]
     return np.asarray(expit(slope * np.concatenate(logits) + intercepts[0]))
 
 

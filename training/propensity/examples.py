@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from app.arrays import Bools, Floats, Ints
+from app.core.arrays import Bools, Floats, Ints
 from app.propensity.columns import Column
 
-FEWEST = 5
+MIN_PER_OUTCOME = 5
 """Rows of each outcome that a model needs."""
 
 

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from app.arrays import Bools, Floats
+from app.core.arrays import Bools, Floats
 from app.propensity.columns import Column
 from app.propensity.model import Model
 from training.propensity.examples import Examples
 
-_TRAITS = 4
-_FAINTEST = 0.25  # in standard deviations
-_ALIKE = 0.85  # a feature that correlates this much with one already named would add nothing
+_FEATURES = 4
+_MIN_DISTANCE = 0.25  # in standard deviations
+_MAX_CORRELATION = 0.85  # a feature that correlates this much with one already named would add nothing
 
 
 def profiles(model: Model, examples: Examples) -> list[dict[str, Any]]:
@@ -22,33 +22,33 @@ def profiles(model: Model, examples: Examples) -> list[dict[str, Any]]:
 
 
 def _profile(cluster: int, inside: Bools, examples: Examples) -> dict[str, Any]:
-    traits = _traits(inside, examples) if inside.any() else []
+    features = _features(inside, examples) if inside.any() else []
     return {
         "cluster": cluster,
-        "description": "; ".join(trait.pop("words") for trait in traits) or "nothing sets it apart",
+        "description": "; ".join(feature.pop("words") for feature in features) or "nothing sets it apart",
         "size": int(inside.sum()),
         "share": round(float(inside.mean()), 4),
         "purchase_rate": round(float(examples.labels[inside].mean()), 4) if inside.any() else None,
-        "features": traits,
+        "features": features,
     }
 
 
-def _traits(inside: Bools, examples: Examples) -> list[dict[str, Any]]:
+def _features(inside: Bools, examples: Examples) -> list[dict[str, Any]]:
     found = []
     for column, values in zip(examples.columns, examples.rows.T, strict=True):
-        signal, trait = (_category if column.kind == "category" else _number)(column, values, inside)
-        if trait and signal.std() > 0:
-            standard = ((signal - signal.mean()) / signal.std()).astype(np.float32)
-            found.append((abs(float(standard[inside].mean())), standard, {"feature": column.name} | trait))
+        values_shown, feature = (_category if column.kind == "category" else _number)(column, values, inside)
+        if feature and values_shown.std() > 0:
+            standard = ((values_shown - values_shown.mean()) / values_shown.std()).astype(np.float32)
+            found.append((abs(float(standard[inside].mean())), standard, {"feature": column.name} | feature))
     named: list[Floats] = []
-    traits: list[dict[str, Any]] = []
-    for distance, standard, trait in sorted(found, key=lambda entry: -entry[0]):
-        if distance < _FAINTEST or len(traits) == _TRAITS:
+    features: list[dict[str, Any]] = []
+    for distance, standard, feature in sorted(found, key=lambda entry: -entry[0]):
+        if distance < _MIN_DISTANCE or len(features) == _FEATURES:
             break
-        if all(abs(standard @ other) < _ALIKE * len(other) for other in named):
+        if all(abs(standard @ other) < _MAX_CORRELATION * len(other) for other in named):
             named.append(standard)
-            traits.append(trait)
-    return traits
+            features.append(feature)
+    return features
 
 
 def _number(column: Column, values: Floats, inside: Bools) -> tuple[Floats, dict[str, Any]]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.arrays import Bools, Floats
+from app.core.arrays import Bools, Floats
 from app.propensity.columns import Column, days_of, is_missing, spelling
 from training.propensity.encoding import cut
 from training.propensity.evaluation import auc
@@ -17,14 +17,14 @@ _ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d")
 _FEW_VALUES = 20  # no column with so few is an id
 _LEVELS = 200
 _RAREST_LEVEL = 3
-_GIVEAWAY_AUC = 0.97
+_LEAK_AUC = 0.97
 
 
 def describe(name: str, values: NDArray[Any], most_levels: int) -> Column:
     """A number named like an id, such as region_id, is a category. Rare categories share one level."""
     if values.dtype != object and not _ID_NAME.search(name):
         return Column(name, binary=bool(np.isin(values[~np.isnan(values)], (0, 1)).all()))
-    counts = tally(values)
+    counts = value_counts(values)
     if counts and all(_is_date(text) for text in counts):
         return Column(name, "date")
     common = counts.most_common(min(most_levels, _LEVELS))
@@ -32,7 +32,7 @@ def describe(name: str, values: NDArray[Any], most_levels: int) -> Column:
     return Column(name, "category", levels, {text.casefold() for text in counts} == {"true", "false"})
 
 
-def tally(values: NDArray[Any]) -> Counter[str]:
+def value_counts(values: NDArray[Any]) -> Counter[str]:
     """How often each value comes, under the first of its spellings. Missing values are not counted."""
     counts: Counter[str] = Counter()
     shown: dict[str, str] = {}
@@ -48,7 +48,7 @@ def is_constant(numbers: Floats) -> bool:
 
 def is_id(column: Column, values: NDArray[Any]) -> bool:
     if column.kind == "category":
-        counts = tally(values)
+        counts = value_counts(values)
         return len(counts) > max(_FEW_VALUES, counts.total() / 2)
     if column.kind == "date":
         return False
@@ -59,7 +59,7 @@ def is_id(column: Column, values: NDArray[Any]) -> bool:
     return bool(len(known) ** 2 / 2 > 10 * (known.max() - known.min()))
 
 
-def gives_away(column: Column, numbers: Floats, labels: Bools) -> bool:
+def leaks_label(column: Column, numbers: Floats, labels: Bools) -> bool:
     """Whether this column alone, its gaps included, all but tells the label of rows it was not fitted on."""
     known = ~np.isnan(numbers)
     rarer = min(labels.sum(), (~labels).sum())
@@ -68,7 +68,7 @@ def gives_away(column: Column, numbers: Floats, labels: Bools) -> bool:
     else:
         # Among many columns and a handful of buyers, one may rank them well by luck.
         chance = 4.5 * np.sqrt(len(labels) / (12 * rarer * (len(labels) - rarer)))
-        if known.all() and abs(auc(labels, numbers)[0] - 0.5) >= min(max(_GIVEAWAY_AUC - 0.5, chance), 0.5):
+        if known.all() and abs(auc(labels, numbers)[0] - 0.5) >= min(max(_LEAK_AUC - 0.5, chance), 0.5):
             return True
         knots = cut(numbers[np.isfinite(numbers)], min(64, max(2, len(labels) // 20)))
         bins = np.where(known, np.searchsorted(knots, numbers) + 1, 0)
@@ -78,7 +78,7 @@ def gives_away(column: Column, numbers: Floats, labels: Bools) -> bool:
         np.bincount(2 * bins + half, weights, 2 * bins.max() + 2) for weights in (labels, None)
     )
     other = 2 * bins + 1 - half
-    return auc(labels, (positives[other] + labels.mean()) / (sizes[other] + 1))[0] >= _GIVEAWAY_AUC
+    return auc(labels, (positives[other] + labels.mean()) / (sizes[other] + 1))[0] >= _LEAK_AUC
 
 
 def _is_date(text: str) -> bool:

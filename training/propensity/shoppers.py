@@ -3,32 +3,31 @@
 import numpy as np
 
 from app.artifacts.bundle import Bundle
-from app.catalogue import Catalogue
-from app.ledger import Sales
+from app.core.baskets import TrainingData
+from app.core.catalogue import Catalogue
 from app.propensity.history import RECENCY
 from training.propensity.config import Config
-from training.propensity.examples import FEWEST, Examples
+from training.propensity.examples import MIN_PER_OUTCOME, Examples
 from training.propensity.snapshots import Snapshots
-from training.propensity.threads import one_thread
-from training.propensity.trainer import Trial, random_trial, train
-from training.run import Run, Trained
+from training.propensity.trainer import HoldoutSplit, one_thread, random_split, train
+from training.run import Run, TrainedModel
 
 _ENOUGH_SHOPPERS = 30
 
 
 @one_thread()
 def train_shoppers(
-    sales: Sales, catalogue: Catalogue, horizon_days: int, config: Config, run: Run
-) -> Trained:
+    sales: TrainingData, catalogue: Catalogue, horizon_days: int, config: Config, run: Run
+) -> TrainedModel:
     snapshots = Snapshots(sales, catalogue, horizon_days)
     examples = snapshots.examples(config.max_rows, run)
-    model, metrics, summary = train(examples, _trial(snapshots, examples, run), config, run)
+    model, metrics, summary = train(examples, _holdout(snapshots, examples, run), config, run)
     absences = examples.rows[:, RECENCY]
     longest = float(absences[np.isfinite(absences)].max(initial=0)) + horizon_days
     # Shoppers with no dated purchase count as long gone, unless there were enough to learn about them.
     learned = len(np.unique(examples.groups[np.isinf(absences)])) >= _ENOUGH_SHOPPERS
     bundle = Bundle(
-        {"traits": snapshots.traits.at(snapshots.newest)},
+        {"traits": snapshots.item_features.at(snapshots.newest)},
         {
             "horizon_days": horizon_days,
             "items": sales.items,
@@ -40,16 +39,16 @@ def train_shoppers(
     )
     shoppers = len(np.unique(examples.groups))
     summary.insert(0, f"It learned who buys within {horizon_days} days from {shoppers:,} shoppers.")
-    return Trained(
+    return TrainedModel(
         bundle, {"horizon_days": horizon_days, "snapshots": len(snapshots.dates)} | metrics, summary
     )
 
 
-def _trial(snapshots: Snapshots, examples: Examples, run: Run) -> Trial:
+def _holdout(snapshots: Snapshots, examples: Examples, run: Run) -> HoldoutSplit:
     """Predict the newest snapshot from outcomes that were known on its date, if history is long enough."""
     dates = snapshots.dates
     seen = examples.take(dates[examples.periods] + snapshots.horizon_days <= dates[0])
     held = examples.take(examples.periods == 0)
-    if seen.rarer >= FEWEST and len(seen) >= len(held):
-        return Trial(seen, held, "the newest snapshot, predicted from earlier ones")
-    return random_trial(examples, run, "a random fifth of the shoppers, on the newest snapshot")
+    if seen.rarer >= MIN_PER_OUTCOME and len(seen) >= len(held):
+        return HoldoutSplit(seen, held, "the newest snapshot, predicted from earlier ones")
+    return random_split(examples, run, "a random fifth of the shoppers, on the newest snapshot")

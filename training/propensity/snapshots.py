@@ -2,61 +2,58 @@
 
 import numpy as np
 
-from app.arrays import Floats
-from app.catalogue import Catalogue
-from app.clock import Clock
-from app.errors import NotEnoughData
-from app.ledger import Sales
+from app.core.arrays import Floats
+from app.core.baskets import TrainingData
+from app.core.catalogue import Catalogue
+from app.core.clock import Clock
+from app.core.errors import NotEnoughData
 from app.propensity.columns import Column
 from app.propensity.history import FEATURES, features
 from training.influence import limit_orders, without_catch_alls
-from training.propensity.examples import FEWEST, Examples, sample
-from training.propensity.traits import Traits
+from training.propensity.examples import MIN_PER_OUTCOME, Examples, sample
+from training.propensity.item_features import ItemFeatures
 from training.run import Run
 
 _SNAPSHOTS = 32
 
 
 class Snapshots:
-    def __init__(self, sales: Sales, catalogue: Catalogue, horizon_days: int) -> None:
+    def __init__(self, sales: TrainingData, catalogue: Catalogue, horizon_days: int) -> None:
         sales = without_catch_alls(sales)
-        ledger, clock = sales.ledger, Clock.of(sales.ledger.day)
-        known = (ledger.shopper >= 0) & (ledger.sizes > 0)
+        baskets, clock = sales.baskets, Clock.of(sales.baskets.day)
+        known = (baskets.shopper >= 0) & (baskets.sizes > 0)
         if not known.any():
             raise NotEnoughData(
                 "No purchase names its shopper. "
-                "Import orders with a customer column (--column shopper_id=HEADER)."
+                "Import orders with a customer column (`--column shopper_id=HEADER`)."
             )
-        known &= np.isfinite(ledger.day)
+        known &= np.isfinite(baskets.day)
         if not known.any():
             raise NotEnoughData(
-                "No shopper's purchase has a date. Import orders with a time column (--column time=HEADER)."
+                "No shopper's purchase has a date. Import orders with a time column (`--column time=HEADER`)."
             )
-        self.first_day = float(
-            ledger.day[known][0]
-        )  # by the calendar; all other days are on the shop's clock
-        ledger = ledger.on(clock)
-        self._days, self._buyers = ledger.day[known], ledger.shopper[known]
-        self.horizon_days, self.opening, self.newest = (
-            horizon_days,
-            float(self._days[0]),
-            float(ledger.day[-1]),
-        )
+        # By the calendar. All other days are on the shop's clock.
+        self.first_day = float(baskets.day[known][0])
+        baskets = baskets.on(clock)
+        self._days, self._buyers = baskets.day[known], baskets.shopper[known]
+        self.horizon_days = horizon_days
+        self.opening = float(self._days[0])
+        self.newest = float(baskets.day[-1])
         if self.newest - self.opening < horizon_days:
             span = int(self.newest - self.opening)
-            shorter = f", or pass --horizon-days {span // 3}" if span >= 3 else ""
+            shorter = f", or pass `--horizon-days {span // 3}`" if span >= 3 else ""
             raise NotEnoughData(
                 f"The shoppers' history spans {span} days of trade, too few to see who buys again within "
                 f"{horizon_days}. Import older orders{shorter}."
             )
-        self.histories = ledger.by_shopper()
-        self.traits = Traits(limit_orders(sales).on(clock), catalogue, horizon_days)
+        self.histories = baskets.by_shopper()
+        self.item_features = ItemFeatures(limit_orders(sales).on(clock), catalogue, horizon_days)
         self.dates = self._dates()
 
     def examples(self, most: int, run: Run) -> Examples:
         """Period p is the snapshot of `dates[p]`."""
-        ledger, bounds = self.histories.ledger, self.histories.bounds
-        joined = np.where(np.diff(bounds) > 0, ledger.day[bounds[:-1].clip(max=len(ledger) - 1)], np.inf)
+        baskets, bounds = self.histories.baskets, self.histories.bounds
+        joined = np.where(np.diff(bounds) > 0, baskets.day[bounds[:-1].clip(max=len(baskets) - 1)], np.inf)
         # The newest snapshot sets the level and tests the model, so it gets the most room.
         shares = 0.95 ** np.arange(len(self.dates))
         shares[0] *= 3
@@ -67,15 +64,13 @@ class Snapshots:
             room = int(most * shares[period] / shares[period:].sum())
             shoppers = shoppers[sample(len(shoppers), room, rng)]
             most -= len(shoppers)
-            as_of, traits = np.full(len(shoppers), date), self.traits.at(date)
-            rows = features(
-                ledger, bounds[shoppers], bounds[shoppers + 1], as_of, self.horizon_days, self.opening, traits
-            )
+            as_of, item_features = np.full(len(shoppers), date), self.item_features.at(date)
+            spans = bounds[shoppers], bounds[shoppers + 1]
+            rows = features(baskets, *spans, as_of, self.horizon_days, self.opening, item_features)
             first, end = np.searchsorted(self._days, [date, date + self.horizon_days], "right")
-            parts.append(
-                (rows, np.isin(shoppers, self._buyers[first:end]), shoppers, np.full(len(shoppers), period))
-            )
-        columns = [Column(name) for name in (*FEATURES, *self.traits.names)]
+            labels = np.isin(shoppers, self._buyers[first:end])
+            parts.append((rows, labels, shoppers, np.full(len(shoppers), period)))
+        columns = [Column(name) for name in (*FEATURES, *self.item_features.names)]
         rows, labels, groups, periods = (np.concatenate(part) for part in zip(*parts, strict=True))
         lags = (self.dates[0] - self.dates) / self.horizon_days
         examples = Examples(columns, rows, labels, groups, periods, lags)
@@ -95,18 +90,18 @@ class Snapshots:
         buyers, others = (
             len(np.unique(examples.groups[examples.labels == label])) for label in (True, False)
         )
-        if buyers + others < 2 * FEWEST:
+        if buyers + others < 2 * MIN_PER_OUTCOME:
             raise NotEnoughData(
                 f"Only {len(np.unique(examples.groups))} shoppers were known {self.horizon_days} days "
-                "before the newest transaction. Import more orders, or pass a shorter --horizon-days."
+                "before the newest transaction. Import more orders, or pass a shorter `--horizon-days`."
             )
-        if buyers < FEWEST:
+        if buyers < MIN_PER_OUTCOME:
             raise NotEnoughData(
-                f"Only {buyers} shoppers bought again within {self.horizon_days} days, and {FEWEST} "
-                "are needed. Import more orders, or pass a longer --horizon-days."
+                f"Only {buyers} shoppers bought again within {self.horizon_days} days, and {MIN_PER_OUTCOME} "
+                "are needed. Import more orders, or pass a longer `--horizon-days`."
             )
-        if others < FEWEST:
+        if others < MIN_PER_OUTCOME:
             raise NotEnoughData(
-                f"Only {others} shoppers ever stayed away for {self.horizon_days} days, and {FEWEST} "
-                "are needed. Import more orders, or pass a shorter --horizon-days."
+                f"Only {others} shoppers ever stayed away for {self.horizon_days} days, and "
+                f"{MIN_PER_OUTCOME} are needed. Import more orders, or pass a shorter `--horizon-days`."
             )

@@ -7,19 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.arrays import Bools, Ints
 from app.artifacts.bundle import Bundle
-from app.errors import BadInput, NotEnoughData
+from app.core.arrays import Bools, Ints
+from app.core.errors import BadInput, NotEnoughData
 from app.propensity.columns import Column, spelling
 from training.propensity import screening
 from training.propensity.config import Config
-from training.propensity.encoding import inputs_a_column
-from training.propensity.examples import FEWEST, Examples, sample
-from training.propensity.threads import one_thread
-from training.propensity.trainer import random_trial, train
-from training.run import Run, Trained
+from training.propensity.encoding import inputs_per_column
+from training.propensity.examples import MIN_PER_OUTCOME, Examples, sample
+from training.propensity.trainer import one_thread, random_split, train
+from training.run import Run, TrainedModel
 
-MOST_COLUMNS = 1_000
+MAX_COLUMNS = 1_000
 _RARE_OUTCOMES = 2_000
 _YES = {"1", "yes"}  # true is spelt 1
 _NO = {"0", "no"}
@@ -34,16 +33,10 @@ def train_table(
     config: Config,
     run: Run,
     ignored: Collection[str] = (),
-) -> Trained:
+) -> TrainedModel:
     """A column is float64 with NaN for missing, or objects that are text or None."""
-    for name in (label, *keep):
-        if name not in columns:
-            listed = ", ".join(list(columns)[:30])
-            raise BadInput(f"The table has no column {name!r}. Choose among: {listed}.")
-    if len(columns) > MOST_COLUMNS + 1:
-        raise BadInput(
-            f"The table has {len(columns):,} columns. Keep at most {MOST_COLUMNS:,} and the label."
-        )
+    if len(columns) > MAX_COLUMNS + 1:
+        raise BadInput(f"The table has {len(columns):,} columns. Keep at most {MAX_COLUMNS:,} and the label.")
     labelled, labels, positive = read_labels(columns[label], label, positive)
     # A sample must not starve a rare outcome.
     enough = int(_RARE_OUTCOMES / min(labels.mean(), 1 - labels.mean()))
@@ -51,7 +44,7 @@ def train_table(
     features = {name: values[labelled[chosen]] for name, values in columns.items() if name != label}
     examples, left_out = examples_of(features, labels[chosen], keep, run)
     model, metrics, summary = train(
-        examples, random_trial(examples, run, "a random fifth of the rows"), config, run
+        examples, random_split(examples, run, "a random fifth of the rows"), config, run
     )
 
     summary.insert(0, f"It learned when {label} is {positive} from {len(examples):,} rows.")
@@ -62,16 +55,15 @@ def train_table(
     summary += [f"The column {name} was left out: it is {reason}." for name, reason in left_out.items()]
     metrics |= {"label": label, "positive": positive, "left_out": left_out}
     values = {"ignored": sorted({label, *left_out, *ignored})}
-    return Trained(Bundle(values=values, parts={"model": model.bundle()}), metrics, summary)
+    return TrainedModel(Bundle(values=values, parts={"model": model.bundle()}), metrics, summary)
 
 
 def read_labels(values: NDArray[Any], label: str, positive: str | None) -> tuple[Ints, Bools, str]:
     """Which rows have a label, whether each of those is positive, and the positive value as it is written."""
-    counts = screening.tally(values)
+    counts = screening.value_counts(values)
     shown = {spelling(text): text for text in counts}
-    listed = ", ".join(repr(text[:40]) for text, _ in counts.most_common(8)) + (
-        ", ..." if len(counts) > 8 else ""
-    )
+    listed = ", ".join(repr(text[:40]) for text, _ in counts.most_common(8))
+    listed += ", ..." if len(counts) > 8 else ""
     if len(counts) < 2:
         held = f"only the value {listed}" if counts else "no values"
         raise NotEnoughData(
@@ -101,31 +93,31 @@ def examples_of(
     features: Mapping[str, NDArray[Any]], labels: Bools, keep: Collection[str], run: Run
 ) -> tuple[Examples, dict[str, str]]:
     """The usable columns as examples, and why each other one was left out."""
-    if min(labels.sum(), (~labels).sum()) < FEWEST:
+    if min(labels.sum(), (~labels).sum()) < MIN_PER_OUTCOME:
         raise NotEnoughData(
             f"The table has {labels.sum():,} positive and {(~labels).sum():,} negative rows. "
-            f"Add rows until it has at least {FEWEST} of each."
+            f"Add rows until it has at least {MIN_PER_OUTCOME} of each."
         )
-    columns, rows, left_out, giveaways = [], [], {}, []
+    columns, rows, left_out, leaks = [], [], {}, []
     for done, (name, values) in enumerate(features.items()):
         run.progress("Checking the columns", done + 1, len(features))
-        column = screening.describe(name, values, inputs_a_column(len(features)))
+        column = screening.describe(name, values, inputs_per_column(len(features)))
         numbers = column.numbers(values)
         if name not in keep and screening.is_id(column, values):
             left_out[name] = "id-like"
         elif screening.is_constant(numbers):
-            left_out[name] = "id-like" if len(screening.tally(values)) > 1 else "constant"
-        elif name not in keep and screening.gives_away(column, numbers, labels):
-            giveaways.append(name)
+            left_out[name] = "id-like" if len(screening.value_counts(values)) > 1 else "constant"
+        elif name not in keep and screening.leaks_label(column, numbers, labels):
+            leaks.append(name)
         else:
             columns.append(column)
             rows.append(numbers)
-    if giveaways:
+    if leaks:
         ignore, retain = (
-            " ".join(f"{flag} {shlex.quote(name)}" for name in giveaways) for flag in ("--ignore", "--keep")
+            " ".join(f"{flag} {shlex.quote(name)}" for name in leaks) for flag in ("--ignore", "--keep")
         )
         raise BadInput(
-            f"The label is given away by {' and by '.join(map(repr, giveaways))}, which alone predicts "
+            f"The label is given away by {' and by '.join(map(repr, leaks))}, which alone predicts "
             f"it almost perfectly. If that is only known after the outcome, pass {ignore}. "
             f"If it is known before, pass {retain}."
         )
@@ -134,6 +126,5 @@ def examples_of(
             "The table has no column to learn from, only ids and constants. Add columns that vary."
         )
     count = len(labels)
-    return Examples(
-        columns, np.column_stack(rows), labels, np.arange(count), np.zeros(count, np.int64)
-    ), left_out
+    examples = Examples(columns, np.column_stack(rows), labels, np.arange(count), np.zeros(count, np.int64))
+    return examples, left_out

@@ -1,15 +1,18 @@
 """From examples to a model with its figures: a trial on held-out rows, then a fit on them all."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
 
 from app.propensity.model import Model
 from training.propensity.config import Config, Mask, PaperPropensityConfig
-from training.propensity.curves import Curves, Watch
-from training.propensity.ensemble import fit_ensembles
+from training.propensity.curves import Callback, LearningCurve
+from training.propensity.ensemble import fit_ensemble
 from training.propensity.evaluation import figures, logistic_regression
 from training.propensity.examples import Examples, sample
 from training.propensity.paper import fit_paper
@@ -20,7 +23,7 @@ _PROFILED_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
-class Trial:
+class HoldoutSplit:
     """A split that no choice of the training has seen."""
 
     seen: Examples
@@ -28,31 +31,38 @@ class Trial:
     method: str
 
 
-def random_trial(examples: Examples, run: Run, method: str) -> Trial:
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Its steps are so short that a second thread gains little, and loses tenfold beside a busy process."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def random_split(examples: Examples, run: Run, method: str) -> HoldoutSplit:
     held = examples.folds(5, run.rng("trial")) == 0
-    return Trial(examples.take(~held), examples.take(held & (examples.periods == 0)), method)
+    return HoldoutSplit(examples.take(~held), examples.take(held & (examples.periods == 0)), method)
 
 
 def _fit(
-    examples: Examples,
-    config: Config,
-    kinds: Sequence[Mask],
-    run: Run,
-    stage: str,
-    watch: Watch | None = None,
-) -> list[Model]:
+    examples: Examples, config: Config, mask: Mask, run: Run, stage: str, callback: Callback | None = None
+) -> Model:
     if isinstance(config, PaperPropensityConfig):
-        return fit_paper(examples, config, kinds, run, stage, watch)
-    return fit_ensembles(examples, config, kinds, run, stage, watch)
+        return fit_paper(examples, config, mask, run, stage, callback)[0]
+    return fit_ensemble(examples, config, mask, run, stage, callback)
 
 
 def train(
-    examples: Examples, trial: Trial, config: Config, run: Run
+    examples: Examples, holdout: HoldoutSplit, config: Config, run: Run
 ) -> tuple[Model, dict[str, Any], list[str]]:
     """The model, its metrics and a summary."""
     mask = config.mask if isinstance(config, PaperPropensityConfig) else "alternating"
-    metrics = _try(trial, config, mask, run)
-    model = _fit(examples, config, [mask], run, "Training the propensity network")[0]
+    metrics = _evaluate(holdout, config, mask, run)
+    model = _fit(examples, config, mask, run, "Training the propensity network")
     newest = examples.take(examples.periods == 0)
     profiled = sample(len(newest), _PROFILED_CELLS // len(examples.columns), run.rng("profiles"))
     metrics["segments"] = profiles(model, newest.take(profiled))
@@ -61,21 +71,27 @@ def train(
     return model, {"examples": len(examples), "features": len(examples.columns)} | metrics, _summary(metrics)
 
 
-def _try(trial: Trial, config: Config, mask: Mask, run: Run) -> dict[str, Any]:
-    seen, held = trial.seen, trial.held
-    split = {"method": trial.method, "rows": len(held), "positives": int(held.labels.sum())}
+def _evaluate(holdout: HoldoutSplit, config: Config, mask: Mask, run: Run) -> dict[str, Any]:
+    seen, held = holdout.seen, holdout.held
+    split = {"method": holdout.method, "rows": len(held), "positives": int(held.labels.sum())}
     names = ("network", "dropout_twin", "logistic_regression", "base_rate")
+    metrics: dict[str, Any] = {"held_out": split} | dict.fromkeys(names)
     if not held.rarer or not seen.rarer:
-        return {"held_out": split} | dict.fromkeys(names)
-    curves = Curves(seen, held, run.rng("curves"))
-    twins = _fit(seen, config, [mask, "dropout"], run, "Testing the propensity network", curves.watch)
-    chances = [model.score(held.rows).probabilities for model in twins]
-    chances.append(logistic_regression(seen, held.rows, run.rng("logistic")))
-    chances.append(np.full(len(held), seen.labels[seen.periods == seen.periods.min()].mean()))
-    found = [figures(held.labels, chance) for chance in chances]
-    for twin, points in curves.points.items():
-        found[twin]["learning_curve"] = points
-    return {"held_out": split} | dict(zip(names, found, strict=True))
+        return metrics
+    twins = {"network": mask}
+    if isinstance(config, PaperPropensityConfig):  # the paper compares its mask with dropout
+        twins["dropout_twin"] = "dropout"
+    for name, kind in twins.items():
+        curve = LearningCurve(seen, held, run.rng("curves"))
+        model = _fit(seen, config, kind, run, "Testing the propensity network", curve)
+        metrics[name] = figures(held.labels, model.score(held.rows).probabilities)
+        metrics[name]["learning_curve"] = curve.points
+    linear = logistic_regression(seen, held.rows, run.rng("logistic"))
+    base_rate = np.full(len(held), seen.labels[seen.periods == seen.periods.min()].mean())
+    return metrics | {
+        "logistic_regression": figures(held.labels, linear),
+        "base_rate": figures(held.labels, base_rate),
+    }
 
 
 def _summary(metrics: dict[str, Any]) -> list[str]:

@@ -3,19 +3,9 @@
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
 
-from training.report import recommendations
-from training.report.parts import (
-    Axis,
-    Bars,
-    Figures,
-    Findings,
-    Section,
-    bars,
-    dig,
-    learning_curve,
-    shown,
-    table,
-)
+from training.report import parts, recommendations
+from training.report.figures import Metrics, get_in, shown
+from training.report.parts import Axis, Bars, ReportContent, Section
 
 _SAMPLES = {
     "generated": "Generated",
@@ -31,50 +21,50 @@ _MEASURES = {
 _CHARTED_ITEMS = 12
 
 
-def findings(metrics: Figures, name_of_code: Callable[[int], str]) -> Findings:
+def content(metrics: Metrics, name_of_code: Callable[[int], str]) -> ReportContent:
     curves = [
-        learning_curve(
+        parts.learning_curve(
             "The recommender",
             "The auto-encoder's training loss in restoring hidden items, less that of popularity alone. It "
             "takes in newer orders as it goes, so the loss may jump.",
-            dig(metrics, "learning_curve"),
+            get_in(metrics, "learning_curve"),
         ),
-        learning_curve(
+        parts.learning_curve(
             "The generator",
             "Training stops when the loss on held-out baskets no longer falls, and keeps the best step.",
-            dig(metrics, "synthetic", "learning_curve"),
+            get_in(metrics, "synthetic", "learning_curve"),
         ),
     ]
     sections = [
         recommendations.against_baselines(metrics),
         Section("Learning curves", curves),
-        _synthetic(dig(metrics, "synthetic"), name_of_code),
+        _synthetic(get_in(metrics, "synthetic"), name_of_code),
     ]
-    return Findings(recommendations.verdict(metrics), recommendations.tiles(metrics), sections)
+    return ReportContent(recommendations.verdict(metrics), recommendations.tiles(metrics), sections)
 
 
-def _synthetic(figures: Figures | None, name_of_code: Callable[[int], str]) -> Section:
+def _synthetic(figures: Metrics | None, name_of_code: Callable[[int], str]) -> Section:
     def pair(key: str, most: int | None = None) -> list[Bars]:
-        real, made = ((dig(figures, sample, key) or [])[:most] for sample in ("held_out", "generated"))
+        real, made = ((get_in(figures, sample, key) or [])[:most] for sample in ("held_out", "generated"))
         return [Bars("Real", real, "muted"), Bars("Generated", made)]
 
     def both(key: str, style: str) -> str:
-        real, made = (shown(dig(figures, sample, key), style) for sample in ("held_out", "generated"))
+        real, made = (shown(get_in(figures, sample, key), style) for sample in ("held_out", "generated"))
         return f"{made} generated, {real} real"
 
     sizes = pair("size_shares")
     used = max((at + 1 for one in sizes for at, share in enumerate(one.values) if share), default=0)
-    best_sellers = [name_of_code(code) for code in (dig(figures, "top_items") or [])[:_CHARTED_ITEMS]]
+    best_sellers = [name_of_code(code) for code in (get_in(figures, "top_items") or [])[:_CHARTED_ITEMS]]
     share = Axis("Share of baskets", "percent")
     panels = [
-        bars(
+        parts.bars(
             "Basket sizes",
             f"Mean items a basket: {both('mean_size', '.1f')}. The real ones were held out of training.",
-            _size_labels(dig(figures, "size_bins") or [])[:used],
+            _size_labels(get_in(figures, "size_bins") or [])[:used],
             share,
             *pair("size_shares", used),
         ),
-        bars(
+        parts.bars(
             "Best-sellers",
             "How often each is in a basket.",
             best_sellers,
@@ -82,14 +72,14 @@ def _synthetic(figures: Figures | None, name_of_code: Callable[[int], str]) -> S
             *pair("top_item_shares", _CHARTED_ITEMS),
             flat=True,
         ),
-        table(
+        parts.table(
             "Likeness to held-out baskets",
             "A detector with an AUC of 0.5 cannot tell them apart. Real training baskets are the best that "
             "can be had; independent items need no model. Large baskets that nearly copy a training "
             f"basket: {both('near_copies', '.1%')}.",
             ["Baskets", *_MEASURES.values()],
             (
-                [name, *(shown(dig(figures, key, measure)) for measure in _MEASURES)]
+                [name, *(shown(get_in(figures, key, measure)) for measure in _MEASURES)]
                 for key, name in _SAMPLES.items()
             ),
         ),

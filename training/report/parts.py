@@ -1,15 +1,13 @@
-"""What a report is made of. Any figure may be None, and a panel with nothing to show is None itself."""
+"""What a report is made of. A panel with nothing to show is None."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-Figures = Mapping[str, Any]
+from training.report.figures import UNMEASURED, Metrics, Point, points
+
 Unit = Literal["number", "percent"]
 Tone = Literal["first", "second", "third", "muted"]
-Point = tuple[float | None, float | None]
-
-UNMEASURED = "not measured"
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Section(NamedTuple):
     panels: Sequence[Panel | None]
 
 
-class Findings(NamedTuple):
+class ReportContent(NamedTuple):
     verdict: str
     tiles: Mapping[str, str]
     """From a label to a headline figure."""
@@ -53,35 +51,12 @@ class Line(NamedTuple):
     dashed: bool = False
 
 
-class Estimate(NamedTuple):
+class Interval(NamedTuple):
     name: str
     value: float | None
     low: float | None
     high: float | None
     tone: Tone
-
-
-def dig(figures: Any, *path: str) -> Any:
-    for key in path:
-        figures = (figures or {}).get(key)
-    return figures
-
-
-def column(rows: Iterable[Figures] | None, *path: str) -> list[Any]:
-    return [dig(row, *path) for row in rows or ()]
-
-
-def points(rows: Sequence[Figures] | None, x: str, y: str) -> list[Point]:
-    return list(zip(column(rows, x), column(rows, y), strict=True))
-
-
-def shown(value: float | None, style: str = ".3f") -> str:
-    return UNMEASURED if value is None else format(value, style)
-
-
-def ranged(value: float | None, low: float | None, high: float | None, style: str = ".3f") -> str:
-    span = "" if None in (value, low, high) else f" ({shown(low, style)} to {shown(high, style)})"
-    return shown(value, style) + span
 
 
 def bars(
@@ -93,25 +68,17 @@ def bars(
     return Panel(title, note, chart) if drawn and labels else None
 
 
-def intervals(title: str, note: str, axis: Axis, estimates: Iterable[Estimate]) -> Panel | None:
+def intervals(title: str, note: str, axis: Axis, estimates: Iterable[Interval]) -> Panel | None:
     drawn = [estimate._asdict() for estimate in estimates if estimate.value is not None]
-    return (
-        Panel(title, note, {"type": "intervals", "axis": axis._asdict(), "estimates": drawn})
-        if drawn
-        else None
-    )
+    chart = {"type": "intervals", "axis": axis._asdict(), "estimates": drawn}
+    return Panel(title, note, chart) if drawn else None
 
 
 def lines(title: str, note: str, x: Axis, y: Axis, *series: Line) -> Panel | None:
     """A muted line is a yardstick, and is not worth a chart by itself."""
     whole = (line._replace(points=[point for point in line.points if None not in point]) for line in series)
     drawn = [line for line in whole if line.points]
-    chart = {
-        "type": "lines",
-        "x": x._asdict(),
-        "y": y._asdict(),
-        "series": [line._asdict() for line in drawn],
-    }
+    chart = {"type": "lines", "x": x._asdict(), "y": y._asdict(), "series": [one._asdict() for one in drawn]}
     return Panel(title, note, chart) if any(line.tone != "muted" for line in drawn) else None
 
 
@@ -122,18 +89,13 @@ def table(
     return Panel(title, note, table=[header, *kept], wide=wide) if kept else None
 
 
-def learning_curve(title: str, note: str, curve: Sequence[Figures] | None) -> Panel | None:
-    return lines(
-        title,
-        note,
-        Axis("Step"),
-        Axis("Loss"),
-        Line("Held out", points(curve, "step", "held_out_loss")),
-        Line("Training", points(curve, "step", "training_loss"), "second"),
-    )
+def learning_curve(title: str, note: str, curve: Sequence[Metrics] | None) -> Panel | None:
+    held_out = Line("Held out", points(curve, "step", "held_out_loss"))
+    training = Line("Training", points(curve, "step", "training_loss"), "second")
+    return lines(title, note, Axis("Step"), Axis("Loss"), held_out, training)
 
 
-def calibration(note: str, *series: tuple[str, Sequence[Figures] | None, Tone]) -> Panel | None:
+def calibration(note: str, *series: tuple[str, Sequence[Metrics] | None, Tone]) -> Panel | None:
     """Each series has bins with a predicted and an observed rate."""
     drawn = [Line(name, points(bins, "predicted", "observed"), tone) for name, bins, tone in series]
     top = max((value or 0 for line in drawn for point in line.points for value in point), default=0)

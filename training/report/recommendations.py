@@ -1,18 +1,8 @@
 """How well a baskets model completes carts, for either recipe."""
 
-from training.report.parts import (
-    Axis,
-    Estimate,
-    Figures,
-    Section,
-    Tone,
-    calibration,
-    dig,
-    intervals,
-    ranged,
-    shown,
-    table,
-)
+from training.report import parts
+from training.report.figures import Metrics, get_in, ranged, shown
+from training.report.parts import Axis, Interval, Section, Tone
 
 _METHODS: dict[str, tuple[str, Tone]] = {
     "shopper_known": ("Pannier, shopper known", "third"),
@@ -22,9 +12,9 @@ _METHODS: dict[str, tuple[str, Tone]] = {
 }
 
 
-def verdict(metrics: Figures) -> str:
+def verdict(metrics: Metrics) -> str:
     own, popular, known = (
-        dig(metrics, name, "hit_rate", "value") for name in ("anonymous", "popularity", "shopper_known")
+        get_in(metrics, name, "hit_rate", "value") for name in ("anonymous", "popularity", "shopper_known")
     )
     if own is None or popular is None:
         return "Its recommendations could not be measured: too few of the newest purchases have two items."
@@ -32,21 +22,21 @@ def verdict(metrics: Figures) -> str:
     return said if known is None else f"{said} With the shopper known, {known:.0%}."
 
 
-def tiles(metrics: Figures) -> dict[str, str]:
+def tiles(metrics: Metrics) -> dict[str, str]:
     return {
-        "Later baskets tested": shown(dig(metrics, "baskets"), ","),
-        "NDCG@10, cart alone": shown(dig(metrics, "anonymous", "ndcg", "value")),
-        "NDCG@10, best-sellers": shown(dig(metrics, "popularity", "ndcg", "value")),
+        "Later baskets tested": shown(get_in(metrics, "baskets"), ","),
+        "NDCG@10, cart alone": shown(get_in(metrics, "anonymous", "ndcg", "value")),
+        "NDCG@10, best-sellers": shown(get_in(metrics, "popularity", "ndcg", "value")),
         "Predicted over observed": shown(
-            dig(metrics, "anonymous", "predicted_over_observed", "value"), ".2f"
+            get_in(metrics, "anonymous", "predicted_over_observed", "value"), ".2f"
         ),
     }
 
 
-def against_baselines(metrics: Figures) -> Section:
-    def estimates(measure: str) -> list[Estimate]:
+def against_baselines(metrics: Metrics) -> Section:
+    def estimates(measure: str) -> list[Interval]:
         return [
-            Estimate(name, *_figure(metrics, key, measure), tone) for key, (name, tone) in _METHODS.items()
+            Interval(name, *_figure(metrics, key, measure), tone) for key, (name, tone) in _METHODS.items()
         ]
 
     styles = {
@@ -61,26 +51,26 @@ def against_baselines(metrics: Figures) -> Section:
         for key, (name, _) in _METHODS.items()
     )
     audiences = [
-        (_METHODS[key][0], dig(metrics, key, "calibration"), _METHODS[key][1])
+        (_METHODS[key][0], get_in(metrics, key, "calibration"), _METHODS[key][1])
         for key in ("anonymous", "shopper_known")
     ]
     panels = [
-        intervals(
+        parts.intervals(
             "A missing item found",
             "Part of each later basket was shown, and ten items were asked for. This is how often at "
             "least one hidden item was among them. Whiskers are 95% intervals.",
             Axis("Hit rate@10", "percent"),
             estimates("hit_rate"),
         ),
-        intervals(
+        parts.intervals(
             "Quality of the order",
             "NDCG gives more for a hidden item near the top of the list, and 1 for a perfect list. Pair "
             "rules suggest what was most often bought with the cart's items.",
             Axis("NDCG@10"),
             estimates("ndcg"),
         ),
-        calibration("On the diagonal, an item given 20% is bought 20% of the time.", *audiences),
-        table(
+        parts.calibration("On the diagonal, an item given 20% is bought 20% of the time.", *audiences),
+        parts.table(
             "All measures",
             "Recall is the share of a basket's hidden items that were found, and coverage the share of the "
             "catalogue that was ever recommended. Predicted over observed is 1 when "
@@ -92,6 +82,6 @@ def against_baselines(metrics: Figures) -> Section:
     return Section("Against the baselines", panels)
 
 
-def _figure(metrics: Figures, method: str, measure: str) -> tuple[float | None, float | None, float | None]:
-    figure = dig(metrics, method, measure)
-    return dig(figure, "value"), dig(figure, "low"), dig(figure, "high")
+def _figure(metrics: Metrics, method: str, measure: str) -> tuple[float | None, float | None, float | None]:
+    figure = get_in(metrics, method, measure)
+    return get_in(figure, "value"), get_in(figure, "low"), get_in(figure, "high")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from app.arrays import Floats, Ints
 from app.artifacts.bundle import Bundle
+from app.core.arrays import Floats, Ints
 
 NO_PRICE = -1.0
 

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from app.arrays import Floats, Ints
 from app.artifacts.bundle import Bundle
 from app.baskets.paper.network import AutoEncoder
-from app.baskets.paper.sampling import Baskets, corrupt, draw
-from app.errors import BadInput
-
-MOST_STEPS = 1_000
+from app.baskets.paper.sampling import ItemSets, corrupt, draw
+from app.core import limits
+from app.core.arrays import Floats, Ints
+from app.core.errors import BadInput
 
 
 class ChainGenerator:
@@ -24,10 +23,10 @@ class ChainGenerator:
     ) -> tuple[Ints, Ints]:
         """The offsets and item codes of `count` baskets. It holds count x items chances at a time."""
         steps = self._steps if steps is None else steps
-        if not 0 <= steps <= MOST_STEPS:
-            raise BadInput(f"A chain cannot take {steps} steps. Ask for 0 to {MOST_STEPS}.")
+        if not 0 <= steps <= limits.CHAIN_STEPS:
+            raise BadInput(f"A chain cannot take {steps} steps. Ask for 0 to {limits.CHAIN_STEPS}.")
 
-        def draw_containing(chances: Floats) -> Baskets:
+        def draw_containing(chances: Floats) -> ItemSets:
             # The outputs are independent, so this is the exact conditional. Corruption needs no change.
             chances[:, containing] = 1
             return draw(chances, rng)

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from app.arrays import Floats, Ints
 from app.artifacts.bundle import Bundle
-from app.baskets.paper.sampling import Baskets
+from app.baskets.paper.sampling import ItemSets
+from app.core.arrays import Floats, Ints
 
 
 class AutoEncoder(nn.Module):
@@ -38,16 +38,16 @@ class AutoEncoder(nn.Module):
     def load(cls, bundle: Bundle) -> Self:
         return bundle.fill(cls(*bundle.arrays["encoder"].shape))
 
-    def forward(self, shown: Baskets) -> Tensor:
+    def forward(self, shown: ItemSets) -> Tensor:
         """Logits of shape (baskets, items)."""
         return functional.linear(self._summed(shown).tanh(), self.decoder, self.decoder_bias)
 
     @torch.no_grad()
-    def chances(self, shown: Baskets) -> Floats:
+    def chances(self, shown: ItemSets) -> Floats:
         """Each item's chance of being in the whole basket, of shape (baskets, items)."""
         return self.forward(shown).sigmoid_().cpu().numpy()
 
-    def loss(self, shown: Baskets, whole: Baskets) -> Tensor:
+    def loss(self, shown: ItemSets, whole: ItemSets) -> Tensor:
         """Equation 5, per basket: cross-entropy against the whole basket, with no dense target."""
         logits = self.forward(shown)
         bought = logits[self._indices(whole.owners), self._indices(whole.items)]
@@ -56,11 +56,11 @@ class AutoEncoder(nn.Module):
     @torch.no_grad()
     def gains(self, cart: Ints, items: Ints) -> Floats:
         """How far each item's logit would fall without each cart item, of shape (items, cart)."""
-        summed = self._summed(Baskets.of([cart]))
+        summed = self._summed(ItemSets.of([cart]))
         lost = summed.tanh() - (summed - self.encoder[self._indices(cart)]).tanh()
         return (self.decoder[self._indices(items)] @ lost.T).cpu().numpy()
 
-    def _summed(self, shown: Baskets) -> Tensor:
+    def _summed(self, shown: ItemSets) -> Tensor:
         items, starts = self._indices(shown.items), self._indices(shown.starts[:-1])
         return functional.embedding_bag(items, self.encoder, starts, mode="sum") + self.encoder_bias
 

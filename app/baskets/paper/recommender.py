@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.arrays import Floats, Ints
 from app.artifacts.bundle import Bundle
+from app.baskets.item_index import ItemIndex
 from app.baskets.paper.network import AutoEncoder
-from app.baskets.paper.sampling import Baskets
+from app.baskets.paper.sampling import ItemSets
 from app.baskets.query import Query, Ranking, Reason
-from app.baskets.shelf import Shelf
-from app.ledger import Histories
+from app.core.arrays import Floats, Ints, chunks
+from app.core.baskets import Histories
 
 _CARTS_AT_ONCE = 64
 _REASONS = 3
@@ -19,25 +19,24 @@ _REASONS = 3
 class PaperRecommender:
     """It knows nothing of shoppers, and gives an item that it was not trained on no chance."""
 
-    def __init__(self, bundle: Bundle, shelf: Shelf) -> None:
+    def __init__(self, bundle: Bundle, item_index: ItemIndex) -> None:
         self._network = AutoEncoder.load(bundle)
         self._support: Floats = self._network.support.numpy()
-        self._shelf = shelf
+        self._index = item_index
 
     def recommend(self, queries: Sequence[Query], histories: Histories | None, now: float) -> list[Ranking]:
         rankings: list[Ranking] = []
-        for start in range(0, len(queries), _CARTS_AT_ONCE):
-            batch = queries[start : start + _CARTS_AT_ONCE]
-            carts = [query.cart[self._shelf.has_sales[query.cart]] for query in batch]
-            rankings += map(self._rank, batch, carts, self._network.chances(Baskets.of(carts)))
+        for batch in (queries[chunk] for chunk in chunks(len(queries), _CARTS_AT_ONCE)):
+            carts = [query.cart[self._index.has_sales[query.cart]] for query in batch]
+            rankings += map(self._rank, batch, carts, self._network.chances(ItemSets.of(carts)))
         return rankings
 
     def _rank(self, query: Query, cart: Ints, outputs: Floats) -> Ranking:
-        chances = np.zeros(len(self._shelf.items), np.float32)
+        chances = np.zeros(len(self._index.items), np.float32)
         # Training rejects empty inputs, so the network's answer to one means nothing.
         chances[: len(outputs)] = outputs if len(cart) else self._support
-        chances *= self._shelf.has_sales * self._shelf.on_sale
-        allowed = self._shelf.eligible.copy()
+        chances *= self._index.has_sales * self._index.on_sale
+        allowed = self._index.eligible.copy()
         allowed[query.cart] = allowed[query.banned] = False
         items = np.flatnonzero(allowed) if query.only is None else query.only[allowed[query.only]]
         if len(items) > query.k:
@@ -47,9 +46,9 @@ class PaperRecommender:
         return Ranking(items, chances[items], len(cart) > 0, False, because)
 
     def _reasons(self, cart: Ints, items: Ints) -> list[list[Reason]]:
-        if self._shelf.is_public:  # this recipe does not count who shares a pair
+        if self._index.is_public:  # this recipe does not count who shares a pair
             return [[] for _ in items]
-        trained = self._shelf.has_sales[items]
+        trained = self._index.has_sales[items]
         gains = np.zeros((len(items), len(cart)), np.float32)
         gains[trained] = self._network.gains(cart, items[trained])
         strongest = np.argsort(-gains, axis=1, kind="stable")[:, :_REASONS]

@@ -5,14 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from app.arrays import Bools, Floats, Ints, compiled, gather, offsets
+from app.core.arrays import Bools, Floats, Ints, gather, offsets
+from app.core.jit import jit
 
 # An item that is in every basket is always dropped, yet a basket of such items must keep one.
-_LEAST_CHANCE = 1e-30
+_MIN_CHANCE = 1e-30
 
 
 @dataclass(frozen=True)
-class Baskets:
+class ItemSets:
     """Basket b holds items[starts[b] : starts[b + 1]]."""
 
     starts: Ints
@@ -39,21 +40,21 @@ class Baskets:
         return (np.bincount(self.items, minlength=item_count) / len(self)).astype(np.float32)
 
 
-def corrupt(baskets: Baskets, support: Floats, rng: np.random.Generator) -> Baskets:
+def corrupt(baskets: ItemSets, support: Floats, rng: np.random.Generator) -> ItemSets:
     """Equation 2: drop each item with a chance equal to its support, rejecting an empty result."""
     kept = np.flatnonzero(_keep_some(baskets.starts, 1 - support[baskets.items], rng))
-    return Baskets(np.searchsorted(kept, baskets.starts), baskets.items[kept])
+    return ItemSets(np.searchsorted(kept, baskets.starts), baskets.items[kept])
 
 
-def draw(chances: Floats, rng: np.random.Generator) -> Baskets:
+def draw(chances: Floats, rng: np.random.Generator) -> ItemSets:
     """Independent Bernoulli draws from chances of shape (baskets, items), rejecting an empty result."""
     count, item_count = chances.shape
     starts = np.arange(count + 1) * item_count
     kept = np.flatnonzero(_keep_some(starts, chances.ravel(), rng))
-    return Baskets(np.searchsorted(kept, starts), (kept % item_count).astype(np.int32))
+    return ItemSets(np.searchsorted(kept, starts), (kept % item_count).astype(np.int32))
 
 
-@compiled
+@jit
 def _keep_some(starts: Ints, chances: Floats, rng: np.random.Generator) -> Bools:
     """Keep each entry with its chance, given that each row keeps at least one.
 
@@ -70,7 +71,7 @@ def _keep_some(starts: Ints, chances: Floats, rng: np.random.Generator) -> Bools
         given_none_yet = np.empty(end - start)
         any_of_rest = 0.0
         for entry in range(end - 1, start - 1, -1):
-            chance = max(float(chances[entry]), _LEAST_CHANCE)
+            chance = max(float(chances[entry]), _MIN_CHANCE)
             any_of_rest = chance + (1 - chance) * any_of_rest
             given_none_yet[entry - start] = chance / any_of_rest
         found = False

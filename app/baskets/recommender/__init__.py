@@ -1,1 +1,1 @@
-"""The default recommender: item and shopper evidence, an auto-encoder, and a calibrated head."""
+"""The default recommender: item neighbours, shopper history, an auto-encoder, and a calibrated ranker."""

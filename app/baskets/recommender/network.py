@@ -1,10 +1,14 @@
 """The two networks of the default recommender."""
 
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from app.baskets.recommender.signals import PRIOR, SIGNALS
+from app.artifacts.bundle import Bundle
+from app.artifacts.features import in_current_order
+from app.baskets.recommender.features import FEATURES, PRIOR
 
 
 class Encoder(nn.Module):
@@ -33,8 +37,8 @@ class Encoder(nn.Module):
         return code + mixed
 
 
-class Head(nn.Module):
-    """Turns a candidate's signals into log odds, as a correction to the prior."""
+class Ranker(nn.Module):
+    """Turns a candidate's features into log odds, as a correction to the prior."""
 
     floor: Tensor
     ceiling: Tensor
@@ -44,18 +48,28 @@ class Head(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         for name in ("floor", "ceiling", "centre", "scale"):
-            self.register_buffer(name, torch.ones(len(SIGNALS)))
-        self.first = nn.Linear(len(SIGNALS), width)
+            self.register_buffer(name, torch.ones(len(FEATURES)))
+        self.first = nn.Linear(len(FEATURES), width)
         self.second = nn.Linear(width, width // 2)
         self.last = nn.Linear(width // 2, 1)
 
-    def forward(self, signals: Tensor) -> Tensor:
-        """Signals are [rows, all] or [rows, the anonymous ones]. None may pass what training saw."""
-        width = signals.shape[1]
-        logarithms = torch.minimum(signals, self.ceiling[:width]).add_(self.floor[:width]).log_()
+    @classmethod
+    def load(cls, bundle: Bundle) -> Self:
+        """A feature that the version was not trained with gets no weight."""
+        fills = {"first.weight": 0, "scale": 0, "centre": 0, "floor": 1, "ceiling": 1}
+        stored = bundle.values["features"]
+        mapped = {
+            name: in_current_order(bundle.arrays[name], stored, FEATURES, fills[name]) for name in fills
+        }
+        return bundle.plus(arrays=mapped).fill(cls(bundle.values["width"]))
+
+    def forward(self, features: Tensor) -> Tensor:
+        """Features are [rows, all] or [rows, the anonymous ones]. None may pass what training saw."""
+        width = features.shape[1]
+        logarithms = torch.minimum(features, self.ceiling[:width]).add_(self.floor[:width]).log_()
         # Standardising the weights in place of the rows saves two passes over the candidates.
         weight = self.first.weight[:, :width] * self.scale[:width]
         bias = torch.addmv(self.first.bias, weight, self.centre[:width], alpha=-1)
         hidden = functional.linear(logarithms, weight, bias).relu_()
         correction: Tensor = self.last(self.second(hidden).relu_())[:, 0]
-        return correction + signals[:, PRIOR].log()
+        return correction + features[:, PRIOR].log()

@@ -1,4 +1,4 @@
-// What is stored, and the way from an empty store to a first recommendation.
+// What is stored, and the way from an empty database to a first recommendation.
 
 import { ask } from "../api.js";
 import { el, fill } from "../dom.js";

@@ -7,7 +7,7 @@ import { check, field, form, select } from "../widgets.js";
 const ROLES = `transaction_id shopper_id email time updated_at store till item product_id name category
   quantity returned_quantity price line_total status`.split(/\s+/);
 
-/** Refusals name the options of `pannier import`, so each control names its own. */
+/** Each control has the name of its parameter of `POST /imports`, which is what refusals mention. */
 export function optionsForm(reread) {
   const text = (name) => el("input", { name, autocomplete: "off", spellcheck: "false" });
   const choice = (name, choices) => select(name, [["", "As found"], ...Object.entries(choices)]);
@@ -27,41 +27,35 @@ export function optionsForm(reread) {
     submit,
     group(
       "The file",
-      field(
-        "Dates",
-        choice("date_order", { day: "Day first", month: "Month first", year: "Year first" }),
-        "--day-first or --month-first",
-      ),
-      field("Layout", choice("layout", { lines: "A row per item", baskets: "A row per basket" }), "--layout"),
-      field("Decimal mark", choice("decimal", { point: "Point", comma: "Comma" }), "--decimal"),
-      field("Separator", text("separator"), "--separator"),
-      field("Encoding", text("encoding"), "--encoding"),
-      field("Worksheet", text("sheet"), "--sheet"),
-      field("Meanings", text("status"), "--status, as in Held=unpaid; Lost=cancelled"),
+      field("Dates", choice("date_order", { day: "Day first", month: "Month first", year: "Year first" })),
+      field("Layout", choice("layout", { lines: "A row per item", baskets: "A row per basket" })),
+      field("Decimal mark", choice("decimal", { point: "Point", comma: "Comma" })),
+      field("Separator", text("separator")),
+      field("Encoding", text("encoding")),
+      field("Worksheet", text("sheet")),
+      field("Meanings", text("status"), "As in Held=unpaid; Lost=cancelled"),
     ),
     group(
-      "Columns (--column): a header, several joined by +, or - for none",
+      "Columns: a header, several joined by +, or - for none",
       ROLES.map((role) => field(words(role), text(`column-${role}`))),
     ),
     el(
       "fieldset",
       el("legend", "Exceptions"),
-      check("Leave out transactions that have a bad row (--rejects)", "skip_bad_rows"),
-      check("Let the file overrule stored orders that it contradicts (--replace)", "replace"),
-      check("Keep ids such as 17.0 or guest as they stand (--verbatim-ids)", "verbatim_ids"),
-      check("Let generated baskets join real transactions (--allow-synthetic)", "allow_synthetic"),
+      check("Leave out transactions that have a bad row", "skip_bad_rows"),
+      check("Let the file overrule stored orders that it contradicts", "replace"),
+      check("Keep ids such as 17.0 or guest as they stand", "verbatim_ids"),
+      check("Let generated baskets join real transactions", "allow_synthetic"),
     ),
   );
 }
 
 /** Marks the controls of the options that a refusal names. */
 export function pointAtCures(controls, refusal) {
-  const flags = refusal.match(/--[a-z-]+/g) ?? [];
+  const named = Array.from(refusal.matchAll(/`(\w+)[=`]/g), ([, name]) => name);
   for (const label of controls.querySelectorAll("label, legend")) {
-    label.classList.toggle(
-      "cure",
-      flags.some((flag) => label.textContent.includes(flag)),
-    );
+    const control = label.control?.name ?? (label.textContent.startsWith("Columns") && "column");
+    label.classList.toggle("cure", named.includes(control));
   }
 }
 

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from app.arrays import Floats, offsets
 from app.artifacts.bundle import Bundle
 from app.baskets.generator.amounts import NO_PRICE
-from app.ledger import Sales
+from app.core.arrays import Floats, offsets
+from app.core.baskets import TrainingData
 
 _QUANTILES = 32
 
 
-def fit_amounts(sales: Sales) -> Bundle:
-    items = sales.ledger.items
+def fit_amounts(sales: TrainingData) -> Bundle:
+    items = sales.baskets.items
     prices = np.nan_to_num(sales.prices, nan=NO_PRICE)
     order = np.lexsort((prices, sales.quantities, items))
     sold = np.bincount(items, minlength=len(sales.items))

@@ -10,29 +10,32 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
 from sklearn.utils.extmath import randomized_svd
 
-from app.arrays import Floats, Ints, offsets
 from app.baskets.generator.sequential import Sampler
+from app.core.arrays import Floats, Ints, offsets
+from app.core.baskets import indicator_matrix
 
 _PAIRED_ITEMS = 100
 _COPY_SIZE = 5
 """Smaller baskets recur by chance, and say little about anyone."""
 _COPY_OVERLAP = 0.8
-_FEWEST_TO_DETECT = 100
+_MIN_TO_DETECT = 100
 _SIZE_EDGES = (1, 2, 3, 4, 6, 9, 13, 20, 30, 50, 100)
 
 
-class Judge:
+class FidelityEvaluator:
     def __init__(self, seen: sp.csr_array, held: sp.csr_array, rng: np.random.Generator) -> None:
         self._seen, self._held, self._rng = seen, held, rng
         self._sold = seen.sum(0)
         self._top = np.argsort(-self._sold, kind="stable")[:_PAIRED_ITEMS]
         self._by_item = seen.T.tocsr()
-        self._tastes = randomized_svd(self._some(50_000), min(32, *seen.shape), n_iter=3, random_state=0)[2].T
+        self._components = randomized_svd(self._some(50_000), min(32, *seen.shape), n_iter=3, random_state=0)[
+            2
+        ].T
 
     def report(self, sample: Sampler) -> dict[str, Any]:
         """The generator between its two yardsticks: real training baskets and independent items."""
         count = self._held.shape[0]
-        generated = self.matrix(*sample(count, self._rng))
+        generated = indicator_matrix(*sample(count, self._rng), len(self._sold))
         return {
             "held_out_baskets": count,
             "held_out": self.profile(self._held),
@@ -43,15 +46,10 @@ class Judge:
             "top_items": self._top[:20].tolist(),
         }
 
-    def matrix(self, starts: Ints, items: Ints) -> sp.csr_array:
-        return sp.csr_array(
-            (np.ones(len(items), np.float32), items, starts), (len(starts) - 1, len(self._sold))
-        )
-
     def independent(self, count: int) -> sp.csr_array:
         """Real sizes, filled with items by their sales alone."""
         starts = offsets(_sizes(self._some(count)))
-        baskets = self.matrix(starts, self._rng.choice(self._seen.indices, starts[-1]))
+        baskets = indicator_matrix(starts, self._rng.choice(self._seen.indices, starts[-1]), len(self._sold))
         baskets.sum_duplicates()
         return baskets.sign()
 
@@ -77,19 +75,19 @@ class Judge:
 
     def _detect(self, baskets: sp.csr_array) -> float | None:
         """The AUC of boosted trees that try to tell these from the held-out ones; 0.5 is a coin toss."""
-        if min(baskets.shape[0], self._held.shape[0]) < _FEWEST_TO_DETECT:
+        if min(baskets.shape[0], self._held.shape[0]) < _MIN_TO_DETECT:
             return None
         both = sp.vstack([self._held, baskets], "csr")
         sizes = _sizes(both)
-        traits = np.column_stack(
-            [both @ self._tastes / np.sqrt(sizes)[:, None], sizes, both @ np.log1p(self._sold) / sizes]
+        features = np.column_stack(
+            [both @ self._components / np.sqrt(sizes)[:, None], sizes, both @ np.log1p(self._sold) / sizes]
         )
         made = np.arange(len(sizes)) >= self._held.shape[0]
         trees = HistGradientBoostingClassifier(
             max_iter=50, max_leaf_nodes=15, early_stopping=False, random_state=0
         )
         return float(
-            roc_auc_score(made, cross_val_predict(trees, traits, made, cv=2, method="decision_function"))
+            roc_auc_score(made, cross_val_predict(trees, features, made, cv=2, method="decision_function"))
         )
 
     def _pairs(self, baskets: sp.csr_array) -> Floats:

@@ -3,24 +3,26 @@
 import copy
 from collections.abc import Callable
 from dataclasses import asdict
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from app.artifacts.bundle import Bundle
-from app.baskets.generator.network import BasketNetwork
-from app.baskets.generator.sequential import Calendar, Conditions, SequentialGenerator
-from app.clock import Clock
-from app.ledger import Ledger, Sales
-from training.baskets.generator.config import GeneratorConfig
-from training.baskets.generator.examples import Corrupted, Examples, occasion_table
-from training.baskets.generator.fidelity import Judge, summarize
-from training.baskets.generator.layout import starting_network
-from training.run import Run, Trained
+from app.baskets.generator.network import BasketContext, BasketNetwork, Lines
+from app.baskets.generator.sequential import NO_DAY, Conditions, SeasonKnots, SequentialGenerator
+from app.core.arrays import Ints
+from app.core.baskets import Baskets, TrainingData
+from app.core.clock import Clock
+from training.baskets.config import GeneratorConfig
+from training.baskets.corruption import Corrupter
+from training.baskets.generator.fidelity import FidelityEvaluator, summarize
+from training.baskets.generator.initialisation import starting_network
+from training.run import Run, TrainedModel
 
-_MOST_HELD_OUT = 4_000
-_MOST_SEASONS = 26
+_MAX_HELD_OUT = 4_000
+_MAX_SEASONS = 26
 _CHECK_EVERY = 40
 _AVERAGE_EVERY = 4
 _PATIENCE = 3
@@ -29,16 +31,43 @@ _PRIORS = {"token_vectors": 10, "item_vectors": 30, "place_vectors": 100}
 """Penalties in the loss itself, which hold a rare item's vector near zero and let a common one's go."""
 
 
-def train_generator(sales: Sales, config: GeneratorConfig, run: Run) -> Trained:
-    purchases = sales.ledger.purchases()
+class Corrupted(NamedTuple):
+    contexts: BasketContext
+    shown: Lines
+    removed: Lines
+    weights: Tensor  # per removed item; they sum to one
+
+
+def context_table(purchases: Baskets) -> Ints:
+    """[purchases, 3]: size, store and day."""
+    day = np.where(np.isfinite(purchases.day), np.floor(purchases.day), NO_DAY)
+    return np.column_stack([purchases.sizes, purchases.store, day]).astype(np.int32)
+
+
+class Examples:
+    def __init__(self, purchases: Baskets, knots: SeasonKnots, device: torch.device) -> None:
+        self._contexts = knots.contexts(context_table(purchases), device)
+        # The network is told the size, so leaning on large baskets moves its effort and biases nothing.
+        self._corrupter = Corrupter(purchases, np.sqrt(purchases.sizes), device)
+
+    def draw(self, count: int) -> Corrupted:
+        drawn = self._corrupter.draw(count)
+        lines = Lines(drawn.rows, drawn.items, drawn.sizes)
+        shown, removed = lines.take(~drawn.hidden), lines.take(drawn.hidden)
+        weights = removed.counts[removed.rows].rsqrt()
+        return Corrupted(self._contexts.take(drawn.baskets), shown, removed, weights / weights.sum())
+
+
+def train_generator(sales: TrainingData, config: GeneratorConfig, run: Run) -> TrainedModel:
+    purchases = sales.baskets.purchases()
     held, seen = _split(purchases, run)
-    calendar, _ = _calendar(purchases)
+    knots, _ = _season_knots(purchases)
     network, curve = fit_network(sales, config, run)
-    occasions, counts = np.unique(occasion_table(purchases), axis=0, return_counts=True)
+    contexts, counts = np.unique(context_table(purchases), axis=0, return_counts=True)
     weights = Bundle.of(network, **asdict(network.shape))
-    first_day, days_a_season, (edges, skipped, _) = calendar
+    first_day, days_a_season, (edges, skipped, _) = knots
     bundle = Bundle(
-        {"occasions": occasions, "counts": counts, "edges": edges, "skipped": skipped},
+        {"occasions": contexts, "counts": counts, "edges": edges, "skipped": skipped},
         {"first_day": first_day, "days_a_season": days_a_season},
         {"network": weights},
     )
@@ -46,40 +75,42 @@ def train_generator(sales: Sales, config: GeneratorConfig, run: Run) -> Trained:
     run.progress("Judging synthetic baskets", 0, 0)
     rng = run.rng("generator report")
     sample = SequentialGenerator(bundle).on(run.device).sampler(Conditions(), rng)
-    metrics = Judge(seen.matrix(len(sales.items)), held.matrix(len(sales.items)), rng).report(sample)
-    return Trained(bundle, metrics | {"learning_curve": curve}, summarize(metrics))
+    evaluator = FidelityEvaluator(seen.matrix(len(sales.items)), held.matrix(len(sales.items)), rng)
+    metrics = evaluator.report(sample)
+    return TrainedModel(bundle, metrics | {"learning_curve": curve}, summarize(metrics))
 
 
 def fit_network(
-    sales: Sales, config: GeneratorConfig, run: Run
+    sales: TrainingData, config: GeneratorConfig, run: Run
 ) -> tuple[BasketNetwork, list[dict[str, float]]]:
-    """The part that every member of a team runs, each on its share of the baskets."""
-    purchases, team = sales.ledger.purchases(), run.team
+    """The part that every process of a distributed training runs, each on its share of the baskets."""
+    purchases, distributed = sales.baskets.purchases(), run.distributed
     held, seen = _split(purchases, run)
-    calendar, seasons = _calendar(purchases)
-    with run.seeded(f"generator {team.rank}"):
+    knots, seasons = _season_knots(purchases)
+    with run.seeded(f"generator {distributed.rank}"):
         run.progress("Grouping items", 0, 0)
-        network = team.from_leader(lambda: starting_network(sales, seen, seasons, config, run)).to(run.device)
+        network = distributed.broadcast(lambda: starting_network(sales, seen, seasons, config, run))
+        network.to(run.device)
         optimiser = _optimiser(network, len(seen.items), config)
-        batch_size = -(-min(config.batch_size, max(128, len(seen) // 6)) // team.size)
-        own = Examples(seen.take(team.share(len(seen))), calendar, run.device)
-        checked = Examples(held, calendar, run.device)
+        batch_size = -(-min(config.batch_size, max(128, len(seen) // 6)) // distributed.size)
+        own = Examples(seen.take(distributed.shard(len(seen))), knots, run.device)
+        checked = Examples(held, knots, run.device)
         checks = [checked.draw(min(1_024, 4 * len(held))) for _ in range(6)]
         return _fit(network, optimiser, lambda: own.draw(batch_size), checks, config.max_steps, run)
 
 
-def _split(purchases: Ledger, run: Run) -> tuple[Ledger, Ledger]:
+def _split(purchases: Baskets, run: Run) -> tuple[Baskets, Baskets]:
     order = run.rng("generator holdout").permutation(len(purchases))
-    count = min(len(order) // 10, _MOST_HELD_OUT)
+    count = min(len(order) // 10, _MAX_HELD_OUT)
     return purchases.take(order[:count]), purchases.take(order[count:])
 
 
-def _calendar(purchases: Ledger) -> tuple[Calendar, int]:
+def _season_knots(purchases: Baskets) -> tuple[SeasonKnots, int]:
     clock = Clock.of(purchases.day)
     days = clock.at(np.floor(purchases.day[np.isfinite(purchases.day)]))
     first, span = (int(days.min()), float(np.ptp(days))) if len(days) else (0, 0.0)
-    days_a_season = max(7.0, span / (_MOST_SEASONS - 1))
-    return Calendar(first, days_a_season, clock), int(np.ceil(span / days_a_season - 1e-9)) + 1
+    days_a_season = max(7.0, span / (_MAX_SEASONS - 1))
+    return SeasonKnots(first, days_a_season, clock), int(np.ceil(span / days_a_season - 1e-9)) + 1
 
 
 def _fit(
@@ -92,10 +123,12 @@ def _fit(
 ) -> tuple[BasketNetwork, list[dict[str, float]]]:
     """Returns the running average of the weights at its best, which is smoother than any one step's."""
     average = copy.deepcopy(network).eval().requires_grad_(False)
-    best, learner = copy.deepcopy(average), run.team.in_step(network)
+    best, learner = copy.deepcopy(average), run.distributed.data_parallel(network)
 
     def check(step: int) -> dict[str, float]:
-        loss = run.team.from_leader(lambda: float(np.mean([float(_loss(average, one)) for one in checks])))
+        loss = run.distributed.broadcast(
+            lambda: float(np.mean([float(_loss(average, one)) for one in checks]))
+        )
         return {"step": step, "held_out_loss": loss}
 
     curve = [check(0)]
@@ -103,7 +136,7 @@ def _fit(
         run.progress("Fitting the generator", step, steps)
         batch = draw()
         optimiser.zero_grad()
-        with run.fast_products():
+        with run.autocast():
             loss = _loss(learner, batch, _thinned(network, batch))
         loss.backward()
         optimiser.step()
@@ -133,7 +166,7 @@ def _optimiser(network: BasketNetwork, lines: int, config: GeneratorConfig) -> t
 
 
 def _loss(network: BasketNetwork, batch: Corrupted, within: Tensor | None = None) -> Tensor:
-    chances: Tensor = network(batch.occasions, batch.shown, batch.removed, within)
+    chances: Tensor = network(batch.contexts, batch.shown, batch.removed, within)
     return -(chances * batch.weights).sum()
 
 

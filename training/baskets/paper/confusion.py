@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from app.arrays import Floats, Ints
 from app.baskets.paper.network import AutoEncoder
-from app.baskets.paper.sampling import Baskets, corrupt
+from app.baskets.paper.sampling import ItemSets, corrupt
+from app.core.arrays import Floats, Ints
 
 _SMALL = [digit / 10**power for power in (6, 5, 4, 3) for digit in (1, 2, 3, 5, 7)]
 THRESHOLDS = np.array([0, *_SMALL, *(np.arange(1, 101) / 100)])
 """The values of η that are tried. In a large catalogue most removed items get less than 0.01."""
 BASKETS = 6_000
-"""Corrupted baskets in one tally, as in the paper's Table 1."""
+"""Corrupted baskets in one count, as in the paper's Table 1."""
 _AT_ONCE = 250
 
 
@@ -37,13 +37,15 @@ class Cells:
 
 
 @dataclass(frozen=True)
-class Tally:
+class ConfusionCounts:
     visible: Cells  # bought, and shown to the network
     removed: Cells  # bought, and dropped by the corruption
     absent: Cells  # not bought
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.visible + other.visible, self.removed + other.removed, self.absent + other.absent)
+    def __add__(self, other: "ConfusionCounts") -> "ConfusionCounts":
+        return ConfusionCounts(
+            self.visible + other.visible, self.removed + other.removed, self.absent + other.absent
+        )
 
     @property
     def present(self) -> Cells:
@@ -83,16 +85,16 @@ class Tally:
         }
 
 
-def tally(network: AutoEncoder, held_out: Baskets, rng: np.random.Generator) -> Tally:
+def count_outcomes(network: AutoEncoder, held_out: ItemSets, rng: np.random.Generator) -> ConfusionCounts:
     """Where there are fewer than BASKETS, each is used about equally often, corrupted afresh."""
     rows = np.resize(rng.permutation(len(held_out)), BASKETS).reshape(-1, _AT_ONCE)
-    first, *rest = (_tally_batch(network, held_out.take(batch), rng) for batch in rows)
+    first, *rest = (_count_batch(network, held_out.take(batch), rng) for batch in rows)
     return sum(rest, first)
 
 
-def _tally_batch(network: AutoEncoder, whole: Baskets, rng: np.random.Generator) -> Tally:
+def _count_batch(network: AutoEncoder, whole: ItemSets, rng: np.random.Generator) -> ConfusionCounts:
     shown = corrupt(whole, network.support.cpu().numpy(), rng)
     outputs = network.chances(shown)
     bought, visible = np.zeros((2, *outputs.shape), bool)
     bought[whole.owners, whole.items] = visible[shown.owners, shown.items] = True
-    return Tally(*(Cells.of(outputs[cells]) for cells in (visible, bought & ~visible, ~bought)))
+    return ConfusionCounts(*(Cells.of(outputs[cells]) for cells in (visible, bought & ~visible, ~bought)))

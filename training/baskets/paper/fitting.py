@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from app.baskets.paper.network import AutoEncoder
-from app.baskets.paper.sampling import Baskets, corrupt, draw
-from training.baskets.paper.config import PaperBasketsConfig
+from app.baskets.paper.sampling import ItemSets, corrupt, draw
+from training.baskets.config import PaperBasketsConfig
 from training.run import Run
 
 _CURVE_POINTS = 20
@@ -15,20 +15,20 @@ _CURVE_BASKETS = 500
 
 
 def fit(
-    baskets: Baskets,
+    baskets: ItemSets,
     item_count: int,
     hidden: int,
     config: PaperBasketsConfig,
     run: Run,
     stage: str,
-    watch: Callable[[AutoEncoder, int], None] | None = None,
+    callback: Callable[[AutoEncoder, int], None] | None = None,
 ) -> AutoEncoder:
-    """`stage` names the fit in progress reports. `watch` is shown the network at evenly spaced steps."""
+    """`stage` names the fit in progress reports. `callback` is shown the network at evenly spaced steps."""
     rng = run.rng("paper batches")
     with run.seeded("paper weights"):
         network = AutoEncoder.untrained(baskets.support(item_count), hidden).to(run.device)
     optimizer = torch.optim.Adam(network.parameters(), config.learning_rate, fused=True)
-    watched = set(np.linspace(1, config.steps, _CURVE_POINTS).round().astype(int).tolist())
+    checkpoints = set(np.linspace(1, config.steps, _CURVE_POINTS).round().astype(int).tolist())
     for step in range(config.steps):
         whole = baskets.take(rng.integers(len(baskets), size=config.batch_size))
         optimizer.zero_grad()
@@ -37,14 +37,14 @@ def fit(
         torch.nn.utils.clip_grad_norm_(network.parameters(), config.clip_at(step))
         optimizer.step()
         run.progress(stage, step + 1, config.steps)
-        if watch and step + 1 in watched:
-            watch(network, step + 1)
+        if callback and step + 1 in checkpoints:
+            callback(network, step + 1)
     return network
 
 
 def inputs(
-    network: AutoEncoder, whole: Baskets, walkback: int, rng: np.random.Generator
-) -> Iterator[Baskets]:
+    network: AutoEncoder, whole: ItemSets, walkback: int, rng: np.random.Generator
+) -> Iterator[ItemSets]:
     """What the network must restore `whole` from: its corruption, then where the chain wanders from there."""
     support = network.support.cpu().numpy()
     shown = corrupt(whole, support, rng)
@@ -57,7 +57,7 @@ def inputs(
 class LearningCurve:
     """Watches a fit, recording the loss on training and held-out baskets that never change."""
 
-    def __init__(self, training: Baskets, held_out: Baskets, item_count: int, run: Run) -> None:
+    def __init__(self, training: ItemSets, held_out: ItemSets, item_count: int, run: Run) -> None:
         rng, support = run.rng("paper curve"), training.support(item_count)
         self._samples = {}
         for name, baskets in (("training_loss", training), ("held_out_loss", held_out)):

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from app.arrays import Floats
-from app.baskets.paper.sampling import Baskets
-from training.baskets.paper.config import PaperBasketsConfig
-from training.baskets.paper.confusion import THRESHOLDS, Tally, tally
+from app.baskets.paper.sampling import ItemSets
+from app.core.arrays import Floats
+from training.baskets.config import PaperBasketsConfig
+from training.baskets.paper.confusion import THRESHOLDS, ConfusionCounts, count_outcomes
 from training.baskets.paper.fitting import fit
 from training.run import Run
 
@@ -16,7 +16,7 @@ from training.run import Run
 @dataclass(frozen=True)
 class Trial:
     hidden: int
-    folds: list[Tally]
+    folds: list[ConfusionCounts]
 
     @property
     def threshold(self) -> float:
@@ -35,16 +35,16 @@ class Trial:
         return sum(self.folds[1:], self.folds[0]).errors()
 
 
-def cross_validate(baskets: Baskets, item_count: int, config: PaperBasketsConfig, run: Run) -> list[Trial]:
+def cross_validate(baskets: ItemSets, item_count: int, config: PaperBasketsConfig, run: Run) -> list[Trial]:
     """A trial for each hidden size, smallest first. All see the same folds and the same corruptions."""
     folds = min(config.folds, len(baskets))
     fold_of = run.rng("paper folds").permutation(len(baskets)) % folds
 
-    def attempt(hidden: int, fold: int) -> Tally:
+    def attempt(hidden: int, fold: int) -> ConfusionCounts:
         inside, outside = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
         stage = f"Trying {hidden} hidden units, fold {fold + 1} of {folds}"
         network = fit(baskets.take(inside), item_count, hidden, config, run, stage)
-        return tally(network, baskets.take(outside), run.rng(f"paper fold {fold}"))
+        return count_outcomes(network, baskets.take(outside), run.rng(f"paper fold {fold}"))
 
     sizes = sorted(set(config.hidden_sizes))
     return [Trial(hidden, [attempt(hidden, fold) for fold in range(folds)]) for hidden in sizes]

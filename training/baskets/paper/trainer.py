@@ -5,26 +5,26 @@ from typing import Any
 import numpy as np
 
 from app.artifacts.bundle import Bundle
+from app.baskets.item_index import ItemIndex
 from app.baskets.paper.chain import ChainGenerator
 from app.baskets.paper.recommender import PaperRecommender
-from app.baskets.paper.sampling import Baskets
-from app.baskets.shelf import Shelf
-from app.ledger import Sales
+from app.baskets.paper.sampling import ItemSets
+from app.core.baskets import TrainingData
+from training.baskets.config import PaperBasketsConfig
 from training.baskets.evaluation import evaluate, summarize
-from training.baskets.paper.config import PaperBasketsConfig
-from training.baskets.paper.confusion import tally
+from training.baskets.paper.confusion import count_outcomes
 from training.baskets.paper.fitting import LearningCurve, fit
 from training.baskets.paper.selection import best, cross_validate
-from training.run import Run, Trained
+from training.run import Run, TrainedModel
 
 _HELD_OUT = 0.1
 _GENERATED = 500
 _COMPARED_ITEMS = 20
 
 
-def train_paper(sales: Sales, config: PaperBasketsConfig, run: Run) -> Trained:
-    purchases, item_count = sales.ledger.purchases(), len(sales.items)
-    everything = Baskets(purchases.starts, purchases.items)
+def train_paper(sales: TrainingData, config: PaperBasketsConfig, run: Run) -> TrainedModel:
+    purchases, item_count = sales.baskets.purchases(), len(sales.items)
+    everything = ItemSets(purchases.starts, purchases.items)
     older, newest = np.split(np.arange(len(purchases)), [int(len(purchases) * (1 - _HELD_OUT))])
     past, later = everything.take(older), everything.take(newest)
 
@@ -32,9 +32,9 @@ def train_paper(sales: Sales, config: PaperBasketsConfig, run: Run) -> Trained:
     chosen = best(trials)
     curve = LearningCurve(past, later, item_count, run)
     network = fit(past, item_count, chosen.hidden, config, run, "Fitting on older purchases", curve)
-    cells = tally(network, later, run.rng("paper held-out"))
-    recommender = PaperRecommender(Bundle.of(network), Shelf(sales.items, {}))
-    metrics = evaluate(recommender, purchases.take(older), purchases.take(newest), item_count, run) | {
+    cells = count_outcomes(network, later, run.rng("paper held-out"))
+    recommender = PaperRecommender(Bundle.of(network), ItemIndex(sales.items, {}))
+    metrics = evaluate(recommender, purchases, len(older), item_count, run) | {
         "shopper_known": None,  # this recipe reads no history
         "hidden": chosen.hidden,
         "cross_validation": [trial.figures() for trial in trials],
@@ -47,16 +47,16 @@ def train_paper(sales: Sales, config: PaperBasketsConfig, run: Run) -> Trained:
     network = fit(everything, item_count, chosen.hidden, config, run, "Fitting on all purchases")
     bundle = Bundle.of(network, chain_steps=config.chain_steps)
     metrics["chain"] = _compare_chain(bundle, everything, sales.items, run)
-    return Trained(bundle, metrics, [*summarize(metrics), *_summarize_paper(metrics)])
+    return TrainedModel(bundle, metrics, [*summarize(metrics), *_summarize_paper(metrics)])
 
 
-def _compare_chain(bundle: Bundle, real: Baskets, items: list[str], run: Run) -> dict[str, Any]:
+def _compare_chain(bundle: Bundle, real: ItemSets, items: list[str], run: Run) -> dict[str, Any]:
     """Sizes and the best sellers' frequencies, which show how far the chain drifts on this catalogue."""
     chain = ChainGenerator(bundle)
-    generated = Baskets(*chain.generate(_GENERATED, run.rng("paper chain"), np.empty(0, np.int32), None))
+    generated = ItemSets(*chain.generate(_GENERATED, run.rng("paper chain"), np.empty(0, np.int32), None))
     best_sellers = np.argsort(-real.support(len(items)), kind="stable")[:_COMPARED_ITEMS]
 
-    def figures(baskets: Baskets) -> dict[str, Any]:
+    def figures(baskets: ItemSets) -> dict[str, Any]:
         sizes, shares = np.diff(baskets.starts), baskets.support(len(items))
         return {
             "mean_size": float(sizes.mean()),

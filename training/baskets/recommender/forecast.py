@@ -1,7 +1,7 @@
 """Forecasts each item's rate of sale from its trends.
 
-The head sees the shop at only a few cuts, too few to learn which bursts last. Trends are cheap to compute, so
-this small Poisson regression learns that from many more.
+The ranker sees the shop at only a few cuts, too few to learn which bursts last. Trends are cheap to compute,
+so this small Poisson regression learns that from many more.
 """
 
 from typing import NamedTuple
@@ -10,19 +10,19 @@ import numpy as np
 import torch
 from torch import nn
 
-from app.arrays import Floats
-from training.baskets.recommender.descent import descend
-from training.baskets.recommender.traits import Past, trends
+from app.core.arrays import Floats
+from training.baskets.recommender.item_features import TrainingWindow, trends
+from training.baskets.recommender.loop import training_loop
 from training.run import Run
 
-_WINDOWS = 24
+_PERIODS = 24
 _ITEMS = 1_500
 """Each window teaches with this many best sellers, and as many other items."""
 _STEPS = 300
 _BATCH = 1_024
 
 
-class _Window(NamedTuple):
+class _Period(NamedTuple):
     end: int
     inputs: Floats  # [items, trends]
     expected: Floats  # sales in the window, by the blend of rates
@@ -30,25 +30,25 @@ class _Window(NamedTuple):
 
 
 class Forecaster:
-    def __init__(self, whole: Past, horizon: int, run: Run) -> None:
+    def __init__(self, whole: TrainingWindow, horizon: int, run: Run) -> None:
         """`horizon` is how many purchases ahead the forecast looks."""
         self._run, self._rng = run, run.rng("forecast")
-        self._windows = []
-        starts, items = whole.ledger.starts, whole.ledger.items
-        cuts = np.unique(np.linspace(len(whole) // 5, len(whole) - horizon, _WINDOWS, dtype=int)).tolist()
+        self._periods = []
+        starts, items = whole.baskets.starts, whole.baskets.items
+        cuts = np.unique(np.linspace(len(whole) // 5, len(whole) - horizon, _PERIODS, dtype=int)).tolist()
         for done, cut in enumerate(cuts, 1):
             inputs, blend = _inputs(trends(whole.before(cut)))
             ranked = np.argsort(-blend, kind="stable")[: np.count_nonzero(blend)]
             chosen = np.concatenate([ranked[:_ITEMS], self._rng.permutation(ranked[_ITEMS:])[:_ITEMS]])
             sold = np.bincount(items[starts[cut] : starts[cut + horizon]], minlength=whole.item_count)
-            self._windows.append(
-                _Window(cut + horizon, inputs[chosen], horizon * blend[chosen], 1.0 * sold[chosen])
+            self._periods.append(
+                _Period(cut + horizon, inputs[chosen], horizon * blend[chosen], 1.0 * sold[chosen])
             )
             run.progress("Studying trends", done, len(cuts))
 
-    def forecast(self, cut: int, traits: dict[str, Floats]) -> Floats:
+    def forecast(self, cut: int, item_features: dict[str, Floats]) -> Floats:
         """Purchases per basket from the `trends` at `cut`, taught only by windows that ended by then."""
-        _, *columns = zip(*(window for window in self._windows if window.end <= cut), strict=True)
+        _, *columns = zip(*(window for window in self._periods if window.end <= cut), strict=True)
         seen, expected, sold = (torch.from_numpy(np.concatenate(column)).float() for column in columns)
         centre, spread = seen.mean(0), seen.std(0, correction=0).clamp(min=0.05)
         seen = ((seen - centre) / spread).clamp(-5, 5)
@@ -58,21 +58,22 @@ class Forecaster:
         nn.init.zeros_(last.bias)
         # Few sales earn few steps, which leave the blend as it is.
         steps = min(_STEPS, int(sold.sum()) // 500)
-        for _ in descend(network, steps, 0.01, "Forecasting demand", self._run):
+        for _ in training_loop(network, steps, 0.01, "Forecasting demand", self._run):
             rows = torch.from_numpy(self._rng.integers(len(seen), size=_BATCH))
             change = network(seen[rows])[:, 0]
             (expected[rows] * change.exp() - sold[rows] * change).mean().backward()
-        inputs, blend = _inputs(traits)
+        inputs, blend = _inputs(item_features)
         with torch.no_grad():
             change = network(((torch.from_numpy(inputs) - centre) / spread).clamp(-5, 5))[:, 0]
         return np.asarray(blend * change.clamp(-4, 2).exp().numpy())
 
 
-def _inputs(traits: dict[str, Floats]) -> tuple[Floats, Floats]:
+def _inputs(item_features: dict[str, Floats]) -> tuple[Floats, Floats]:
     """Logarithms, with rates as departures from their blend; and that blend."""
-    blend = np.mean([traits[name] for name in ("rate", "rate_30", "rate_7", "rate_2")], 0)
-    relative = ("peak", "steady", *(name for name in traits if "rate" in name))
-    columns = [values / (blend + 1e-12) if name in relative else values for name, values in traits.items()]
-    return np.log(
-        np.column_stack([blend + 1e-7, *(column + 0.01 for column in columns)]), dtype=np.float32
-    ), blend
+    blend = np.mean([item_features[name] for name in ("rate", "rate_30", "rate_7", "rate_2")], 0)
+    relative = ("peak", "steady", *(name for name in item_features if "rate" in name))
+    columns = [
+        values / (blend + 1e-12) if name in relative else values for name, values in item_features.items()
+    ]
+    inputs = np.column_stack([blend + 1e-7, *(column + 0.01 for column in columns)])
+    return np.log(inputs, dtype=np.float32), blend

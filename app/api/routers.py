@@ -1,0 +1,17 @@
+"""Every router. To add a route in a new module, list its router here."""
+
+from app.api import (
+    health,
+    imports,
+    items,
+    jobs,
+    models,
+    propensity,
+    recommend,
+    shoppers,
+    synthetic,
+    transactions,
+)
+
+_MODULES = recommend, propensity, synthetic, transactions, imports, shoppers, items, models, jobs, health
+ROUTERS = [module.router for module in _MODULES]

@@ -1,0 +1,102 @@
+"""Writing transactions: all or nothing, and the same id counts once."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import polars as pl
+from sqlalchemy import Connection, Table, delete
+
+from app.core.errors import Conflict
+from app.core.lines import Status
+from app.database import counters
+from app.database.comparison import Comparison, Counts, IncomingTransactions
+from app.database.connection import Database, lock_transactions
+from app.database.imports import new_write_id, record_import
+from app.database.items import note_items
+from app.database.row_changes import Changes, changes_between, read_entries, write_changes
+from app.database.schema import aliases, statuses, transactions, undo_transactions
+from app.database.staging import ConcurrentWrite, Staging
+
+
+class Outcome(NamedTuple):
+    counts: Counts
+    import_id: int | None = None
+    refusal: Conflict | None = None
+    """In a preview, what storing would raise."""
+
+
+def store_transactions(database: Database, source: IncomingTransactions) -> Outcome:
+    """Merges without a lock. If another write gets between, it merges once more, and others wait."""
+    try:
+        return _store(database, source, alone=False)
+    except ConcurrentWrite:
+        return _store(database, source, alone=True)
+
+
+def preview_transactions(
+    database: Database, source: IncomingTransactions, pending: list[pl.DataFrame] | None
+) -> Outcome:
+    """What storing would do. The changes are added to `pending`, for the preview of a further file."""
+    comparison = Comparison(database, source, pending or ())
+    changes = [rows for rows in comparison.changes() if pending is not None]
+    refusal = comparison.refusal()
+    if pending is not None and refusal is None:
+        pending += changes
+    return Outcome(comparison.counts, refusal=refusal)
+
+
+def delete_transaction(database: Database, transaction_id: str) -> bool:
+    with database.write() as connection:
+        lock_transactions(connection, alone=False)
+        removal = delete(transactions).where(transactions.c.transaction_id == transaction_id)
+        found = connection.execute(removal).rowcount > 0
+        connection.execute(
+            delete(undo_transactions).where(undo_transactions.c.transaction_id == transaction_id)
+        )
+        counters.advance(connection, "transactions", int(found))
+    return found
+
+
+def read_statuses(database: Database) -> dict[str, Status]:
+    with database.read() as connection:
+        return {words: entry["meaning"] for words, entry in read_entries(connection, statuses).items()}
+
+
+def _store(database: Database, source: IncomingTransactions, *, alone: bool) -> Outcome:
+    write_id, import_id = new_write_id(), None
+    with database.snapshot() as connection:
+
+        def lock() -> None:
+            database.lock_for_writing(connection)
+            lock_transactions(connection, alone=alone)
+
+        if alone:
+            lock()
+        comparison, staging = Comparison(database, source), Staging(connection)
+        for rows in comparison.changes():
+            staging.add(rows)
+        if refusal := comparison.refusal():
+            raise refusal
+        if not alone:
+            lock()
+        if counters.current(connection, "erasures") != comparison.erasures:
+            raise ConcurrentWrite
+
+        staging.write(write_id, undoable=source.file is not None)
+        results = comparison.counts.transactions()
+        entries = {"items": note_items(connection, comparison.sold, source.items, source.renames)}
+        if source.file is not None:
+            entries["statuses"] = _remember(connection, statuses, source.statuses)
+            entries["aliases"] = _remember(connection, aliases, source.aliases)
+            written = staging.new + staging.changed
+            import_id = record_import(connection, write_id, "orders", source.file, results, written, entries)
+        counters.advance(connection, "transactions", sum(results.values()))
+    return Outcome(comparison.counts, import_id)
+
+
+def _remember(connection: Connection, table: Table, told: Mapping[str, str]) -> Changes:
+    """For a table of keys and one value each."""
+    wanted = {key: {str(table.c[1].name): value} for key, value in told.items()}
+    changes = changes_between(read_entries(connection, table, told), wanted)
+    write_changes(connection, table, changes)
+    return changes

@@ -1,0 +1,1 @@
+"""Recognising stored baskets in a file that has no order ids."""

@@ -1,0 +1,80 @@
+"""Loading, describing and choosing among a model's versions."""
+
+from typing import Any
+
+import numpy as np
+
+from app.core.catalogue import Catalogue
+from app.core.errors import Conflict, Unavailable
+from app.core.times import iso
+from app.database import versions as table
+from app.database.queries import read_totals
+from app.database.versions import Version
+from app.serving.evaluation import warning_of
+from app.serving.kinds import Model, StoredVersion
+from app.serving.shop import Shop
+
+
+class NotFinite(Unavailable):
+    """The version is whole, and still unfit to serve."""
+
+
+def load_model(shop: Shop, name: str, version: str, catalogue: Catalogue | None = None) -> Model:
+    """Load a version and try it out."""
+    bundle, manifest = shop.artifacts.load(name, version)
+    stored = StoredVersion(name, version, manifest["format"], bundle)
+    model = shop.kinds[manifest["kind"]].load(stored, catalogue)
+    if not (bundle.is_finite() and np.isfinite(model.probe()).all()):
+        raise NotFinite(
+            f"Version {version} of {name!r} holds or gives numbers that are not finite. "
+            "Train again, with a lower learning rate if you had raised it."
+        )
+    return model
+
+
+def describe_version(shop: Shop, version: Version) -> dict[str, Any]:
+    manifest = version.manifest
+    evaluation = shop.kinds[manifest["kind"]].evaluation(manifest["metrics"])
+    return manifest | {"active": version.active, "warning": warning_of(evaluation)}
+
+
+def describe_versions(
+    shop: Shop, model: str | None = None, only_active: bool = False
+) -> list[dict[str, Any]]:
+    found = table.read_versions(shop.database, model, only_active=only_active)
+    return [describe_version(shop, version) for version in found]
+
+
+def read_status(shop: Shop) -> dict[str, Any]:
+    counts = read_totals(shop.database)._asdict()
+    clock, pointers = iso(counts.pop("clock_us")), table.read_pointers(shop.database)
+    models = {model: pointer.active_version for model, pointer in pointers.items()}
+    active = describe_versions(shop, only_active=True)
+    warnings = {version["model"]: version["warning"] for version in active if version["warning"]}
+    return counts | {"clock": clock, "models": models, "warnings": warnings}
+
+
+def activate_version(shop: Shop, model: str, version: str, *, rollback: bool = False) -> dict[str, Any]:
+    chosen = table.read_version(shop.database, model, version)
+    load_model(shop, model, version)
+    table.activate(shop.database, model, version, rollback=rollback)
+    return describe_version(shop, chosen._replace(active=True))
+
+
+def roll_back(shop: Shop, model: str, version: str | None = None) -> dict[str, Any]:
+    """If the caller names the `version` that it means, no other is activated."""
+    table.read_versions(shop.database, model)  # refuses an unknown model
+    if not (target := version or table.rollback_target(shop.database, model)):
+        raise Conflict(f"No kept version of {model!r} was active before this one. Activate one by name.")
+    return activate_version(shop, model, target, rollback=True)
+
+
+def prune(shop: Shop, model: str | None, keep: int) -> dict[str, list[str]]:
+    """Per model, the versions removed. Their rows go first, so none can be activated half gone."""
+    removed = {}
+    for name in [model] if model else table.read_pointers(shop.database):
+        removed[name] = table.forget_versions(shop.database, name, keep)
+        for version in removed[name]:
+            shop.artifacts.remove(name, version)
+        shop.artifacts.sweep_drafts(name)
+    return removed
