@@ -46,8 +46,10 @@ class RankerTrainer:
         self._ranker.scale.zero_()
         self._tables: dict[int, Examples] = {}  # on the device, by their number of features
         self._widths = self._rows = np.empty(0, np.int64)  # each example's table, and its row there
+        self._newest = 0  # the first example of the newest fold
 
     def add(self, examples: Iterable[Examples]) -> None:
+        self._newest = len(self._widths)
         parts = {width: [table] for width, table in self._tables.items()}
         for part in examples:
             count, _, width = part.features.shape
@@ -88,11 +90,11 @@ class RankerTrainer:
 
     @torch.no_grad()
     def _calibrate(self) -> None:
-        """Shift the log odds until the top ten are bought as often as predicted."""
+        """Shift the log odds until the top ten are bought as often as predicted, in the newest fold."""
         listed = np.empty(len(self._widths), bool)
         for width, table in self._tables.items():
             listed[self._widths == width] = table.gains.cpu().numpy() > 0
-        slots = self._rng.permutation(np.flatnonzero(listed))[:_CALIBRATION_CARTS]
+        slots = self._rng.permutation(self._newest + np.flatnonzero(listed[self._newest :]))[:_CALIBRATION_CARTS]
         tops, hits = [], 0.0
         for chunk in np.array_split(slots, len(slots) // _BATCH + 1):
             for logits, bought, weights, _ in self._batches(chunk):
