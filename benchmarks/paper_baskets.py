@@ -109,8 +109,17 @@ def print_operating_points(cells: ConfusionCounts, trial: Trial) -> None:
         figures = cells.confusion(threshold)
         rates = (f"{figures[key]:.3f}" for key in ("tpr", "fpr", "removed_tpr", "error"))
         rows.append([f"Reference run, {name}", threshold, *rates])
-    copying = cells.copying()
-    rows.append(["Copying the input", "", f"{copying['tpr']:.3f}", 0, 0, f"{copying['error']:.3f}"])
+    identity_baseline = cells.identity_baseline()
+    rows.append(
+        [
+            "Copying the input",
+            "",
+            f"{identity_baseline['tpr']:.3f}",
+            0,
+            0,
+            f"{identity_baseline['error']:.3f}",
+        ]
+    )
     print_table(["", "η", "TPR", "FPR", "TPR, removed items", "Misclassification"], rows)
 
     matrix = cells.confusion(within_paper_fpr(trial))
@@ -151,7 +160,7 @@ def print_generated(
 
 
 def _rates(cells: Cells) -> Floats:
-    return cells.called / cells.total
+    return cells.positives / cells.total
 
 
 if __name__ == "__main__":

@@ -63,10 +63,10 @@ def compare(
     sales: TrainingData, held: Baskets, generator: SequentialGenerator, rivals: bool
 ) -> Iterator[list[str]]:
     rng, seen = np.random.default_rng(1), sales.baskets.matrix(len(sales.items))
-    judge = FidelityEvaluator(seen, held.matrix(len(sales.items)), rng)
+    evaluator = FidelityEvaluator(seen, held.matrix(len(sales.items)), rng)
 
     def row(name: str, baskets: sp.csr_array, rate: str = "") -> list[str]:
-        figures = judge.compare(baskets) | judge.profile(baskets)
+        figures = evaluator.compare(baskets) | evaluator.statistics(baskets)
         return [
             name,
             *(f"{figures[figure]:.{1 if figure == 'mean_size' else 3}f}" for figure in FIGURES),
@@ -75,7 +75,9 @@ def compare(
 
     yield ["Held-out real baskets", "", "", "", *row("", held.matrix(len(sales.items)))[4:]]
     yield row("Training baskets", seen[: len(held)])
-    samplers: dict[str, Sampler] = {"Independent items": lambda count, _: arrays(judge.independent(count))}
+    samplers: dict[str, Sampler] = {
+        "Independent items": lambda count, _: arrays(evaluator.independent(count))
+    }
     if rivals:
         samplers["The paper's chain"] = chain(sales)
     if rivals and len(sales.items) <= MAX_COLUMNS:
@@ -96,13 +98,15 @@ def december(sales: TrainingData, held: Baskets, generator: SequentialGenerator)
     since, until = (datetime(2010, 12, day, tzinfo=UTC).timestamp() / 86_400 for day in (1, 31))
     real = held.take(np.flatnonzero((held.day >= since) & (held.day <= until)))
     rng = np.random.default_rng(2)
-    judge = FidelityEvaluator(sales.baskets.matrix(len(sales.items)), real.matrix(len(sales.items)), rng)
+    evaluator = FidelityEvaluator(sales.baskets.matrix(len(sales.items)), real.matrix(len(sales.items)), rng)
     for name, conditions in (
         ("Unconditioned", Conditions()),
         ("December 2010", Conditions(since=since, until=until)),
     ):
         sample = generator.sampler(conditions, rng)
-        draws = [judge.compare(indicator_matrix(*sample(len(real), rng), len(sales.items))) for _ in range(5)]
+        draws = [
+            evaluator.compare(indicator_matrix(*sample(len(real), rng), len(sales.items))) for _ in range(5)
+        ]
         yield [
             name,
             *(

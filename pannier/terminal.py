@@ -103,12 +103,12 @@ def open_database(settings: "Settings", create: bool) -> Iterator["Database"]:
 class ImportDatabase:
     """A database is made only once a file has been read, so that a refused one leaves none behind."""
 
-    def __init__(self, found: "Database | None", make: Callable[[], "Database"]) -> None:
-        self.found, self._make = found, make
+    def __init__(self, existing: "Database | None", make: Callable[[], "Database"]) -> None:
+        self.existing, self._make = existing, make
 
-    def get(self) -> "Database":
-        self.found = self.found or self._make()
-        return self.found
+    def get_or_create(self) -> "Database":
+        self.existing = self.existing or self._make()
+        return self.existing
 
 
 @contextmanager

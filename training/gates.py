@@ -68,7 +68,8 @@ def _shrinkage(spec: ModelSpec[Any], new: Manifest, active: Manifest) -> str | N
     if any(new["data"].get(end) not in (None, active["data"].get(end)) for end in chosen):
         return None  # whoever narrowed the data meant to
     for name in spec.size_counts:
-        now, before = new["data"][name], active["data"][name]
+        now = new["data"][name]
+        before = active["data"][name]
         if now < _MIN_DATA * before:
             return (
                 f"It saw {now:,} {name} and the active version {before:,}. Check that the import was whole."

@@ -26,7 +26,8 @@ def without_catch_alls(sales: TrainingData) -> TrainingData:
     baskets = sales.baskets
     known = np.flatnonzero((baskets.shopper >= 0) & np.isfinite(baskets.day))
     by_shopper = known[np.argsort(baskets.shopper[known], kind="stable")]
-    bounds, shoppers = offsets(np.bincount(baskets.shopper[known])), baskets.shopper.copy()
+    bounds = offsets(np.bincount(baskets.shopper[known]))
+    shoppers = baskets.shopper.copy()
     for shopper in np.flatnonzero(np.diff(bounds) >= MIN_CATCH_ALL_ORDERS):
         rows = by_shopper[bounds[shopper] : bounds[shopper + 1]]
         days = np.unique(np.floor(baskets.day[rows]))
@@ -79,7 +80,8 @@ def _has_favourite(baskets: Baskets, rows: Ints) -> bool:
     """Whether these entries often hold an item that the shop's others seldom do."""
     sold = np.bincount(baskets.items)
     own = np.bincount(baskets.take(rows).items, minlength=len(sold))
-    shares, others = own / len(rows), (sold - own + 1) / (len(baskets) - len(rows) + 1)
+    shares = own / len(rows)
+    others = (sold - own + 1) / (len(baskets) - len(rows) + 1)
     return bool((shares > np.maximum(_OWN_SHARE, _OVER_OTHERS * others)).any())
 
 
@@ -93,14 +95,16 @@ def _days(baskets: Baskets) -> Ints:
 
 def _buyers(purchases: Baskets, days: Ints) -> Ints:
     """A burst is a day on which a basket comes many times as often as it has for a fortnight."""
-    buyers, guests = purchases.buyers(), np.flatnonzero(purchases.shopper < 0)
+    buyers = purchases.buyers()
+    guests = np.flatnonzero(purchases.shopper < 0)
     if not len(guests):
         return buyers
     hashes = np.random.default_rng(0).integers(2**63, size=purchases.items.max() + 1)
     sums = np.add.reduceat(hashes[purchases.items], purchases.starts[:-1])
     baskets = np.unique(sums[guests], return_inverse=True)[1]
     basket_days = _pairs(baskets, days[guests])
-    counts, owners = np.bincount(basket_days), baskets[np.unique(basket_days, return_index=True)[1]]
+    counts = np.bincount(basket_days)
+    owners = baskets[np.unique(basket_days, return_index=True)[1]]
 
     busiest_first = np.lexsort((-counts, owners))
     lasting = busiest_first[_ranks(owners[busiest_first]) == min(_LASTING_DAYS, days[-1] // 2)]
@@ -135,7 +139,8 @@ def _usual_most(buyers: Ints, groups: Ints) -> int:
 
 def _ranks(groups: Ints) -> Ints:
     """How many earlier members each one's group has."""
-    order, ranks = np.argsort(groups, kind="stable"), np.empty(len(groups), np.int64)
+    order = np.argsort(groups, kind="stable")
+    ranks = np.empty(len(groups), np.int64)
     ranks[order] = np.arange(len(groups)) - offsets(np.bincount(groups))[groups[order]]
     return ranks
 

@@ -60,7 +60,9 @@ class Job:
     def _named_models(self) -> Iterator[tuple[ModelSpec[Any], TrainingPlan]]:
         """Each as its active version was trained. One that ends at a date is a backtest, and stays."""
         for model, _, _, manifest in read_versions(self._shop.database, only_active=True):
-            spec, tables, data = KINDS[manifest["kind"]], dict(manifest["config"]), manifest["data"]
+            spec = KINDS[manifest["kind"]]
+            tables = dict(manifest["config"])
+            data = manifest["data"]
             if spec.from_orders and model not in (spec.kind, self._plan.name) and not data["until"]:
                 options = {name: tables.pop(name) for name in spec.plan_options}
                 options |= {"name": model, "config": tables, "since": data["since"], "until": None}
@@ -70,7 +72,8 @@ class Job:
     def _fit(self, spec: ModelSpec[Any], plan: TrainingPlan, data: OrderData | LabelledTable) -> Outcome:
         model, start = plan.name or spec.kind, time.monotonic()
         self._check_name(model, spec.kind)
-        config, tables = parse_config(plan.config, KINDS), spec.config_types[plan.recipe]
+        config = parse_config(plan.config, KINDS)
+        tables = spec.config_types[plan.recipe]
         options = {name: getattr(plan, name) for name in spec.plan_options}
         chosen = {name: getattr(config, name) for name in tables} | options
         try:

@@ -46,7 +46,8 @@ class Publisher:
         self, spec: ModelSpec[Any], bundle: Bundle, manifest: dict[str, Any], activate: bool
     ) -> Outcome:
         model, metrics, database = manifest["model"], manifest["metrics"], self._shop.database
-        active, catalogue = read_versions(database, model, only_active=True), read_catalogue(database)
+        active = read_versions(database, model, only_active=True)
+        catalogue = read_catalogue(database)
         content = spec.report(metrics, bundle, lambda item: catalogue.get(item, UNLISTED).name or item)
         manifest["objection"] = objection(spec, manifest, active[0].manifest if active else None)
         manifest["verdict"], warning = content.verdict, warning_of(spec.evaluation(metrics))
@@ -55,7 +56,9 @@ class Publisher:
         return Outcome(model, state, reason, manifest["version"], manifest["summary"], metrics, warning)
 
     def _record(self, manifest: dict[str, Any], activate: bool) -> tuple[State, str | None]:
-        model, version, objected = manifest["model"], manifest["version"], manifest["objection"]
+        model = manifest["model"]
+        version = manifest["version"]
+        objected = manifest["objection"]
         try:
             load_model(self._shop, model, version)
         except Unavailable as unfit:

@@ -23,7 +23,8 @@ class AuthMiddleware:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         state = scope["state"]
-        headers, keys = state["headers"], state["service"].keys
+        headers = state["headers"]
+        keys = state["service"].keys
         needed, max_body, _ = state["route"].access
         try:
             granted = _by_key(keys, headers, needed) if keys.required else _without_key(scope, headers)
@@ -60,7 +61,8 @@ def _by_key(keys: KeyCache, headers: dict[bytes, bytes], needed: Scope) -> Scope
 
 def _without_key(scope: types.Scope, headers: dict[bytes, bytes]) -> Scope:
     """Listening on loopback is not enough: a web page, a rebound DNS name or a proxy can all reach it."""
-    host, origin = headers.get(b"host", b"localhost"), headers.get(b"origin")
+    host = headers.get(b"host", b"localhost")
+    origin = headers.get(b"origin")
     if not (scope["client"] or [""])[0].startswith(("127.", "::1", "::ffff:127.")):
         cause = "comes from another machine"
     elif not _LOOPBACK.fullmatch(host):

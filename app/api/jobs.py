@@ -20,7 +20,8 @@ _EXAMPLES = examples(everything={}, a_second_horizon={"name": "next-week", "hori
 @access(Scope.admin)
 async def queue_job(request: Request, plan: Annotated[TrainingPlan | None, _EXAMPLES] = None) -> Response:
     """Takes the options of `pannier train`. A repeated request gets the job that is already under way."""
-    shop, plan = service(request), plan or TrainingPlan()
+    shop = service(request)
+    plan = plan or TrainingPlan()
     check_plan(plan, shop.kinds, shop.settings.timezone)
     return reply(await shop.write(enqueue, shop.database, plan.model_dump()), 202)
 

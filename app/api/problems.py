@@ -50,7 +50,8 @@ def for_api(message: str) -> str:
     """With each option that the message marks as the parameter that stands for it."""
 
     def parameter(option: re.Match[str]) -> str:
-        name, value = option[1].replace("-", "_"), (option[2] or "").strip(" '")
+        name = option[1].replace("-", "_")
+        value = (option[2] or "").strip(" '")
         return f"`{_PARAMETERS.get(name) or (f'{name}={value}' if value else name)}`"
 
     return OPTION.sub(parameter, message)

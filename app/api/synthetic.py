@@ -35,7 +35,8 @@ async def synthetic_csv(
     shop: ServiceDep, options: Annotated[SyntheticRequest, _EXAMPLES], folder: TempFolder
 ) -> Response:
     """The same baskets with a row per item, as `pannier generate` writes them."""
-    path, model = folder / "synthetic.csv", shop.registry.snapshot.baskets()
+    path = folder / "synthetic.csv"
+    model = shop.registry.snapshot.baskets()
     with shop.downloads:
         generation = await shop.run_generator(Generation, model, options, shop.settings.timezone)
         await shop.run_generator(write_frames, path, generation.lines(options.count, False, no_progress))

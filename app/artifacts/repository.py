@@ -49,7 +49,8 @@ class Artifacts:
         if location and location.startswith("s3://"):
             from app.artifacts.bucket import Bucket
 
-            self._bucket, self._root = Bucket(location), (home / "cache").expanduser().absolute()
+            self._bucket = Bucket(location)
+            self._root = (home / "cache").expanduser().absolute()
         elif location and "://" in location:
             raise BadInput("PANNIER_ARTIFACTS must be a folder or s3://bucket/prefix.")
 
@@ -93,7 +94,7 @@ class Artifacts:
             self._bucket.remove(model, version)
         shutil.rmtree(self._root / model / version, ignore_errors=True)
 
-    def sweep_drafts(self, model: str) -> None:
+    def remove_old_drafts(self, model: str) -> None:
         """Remove what killed trainers left half written."""
         for draft in (self._root / model).glob(f"{_DRAFT}*"):
             if time.time() - draft.stat().st_mtime > _ABANDONED.total_seconds():

@@ -36,10 +36,12 @@ class ItemIndex:
     def for_public(self, rare: Bools) -> Self:
         """The index for a public key, in which the `rare` trained items have never sold."""
         public = copy.copy(self)
-        public.is_public, public.has_sales = True, self.has_sales.copy()
+        public.is_public = True
+        public.has_sales = self.has_sales.copy()
         public.has_sales[: self.trained_count] = ~rare
         listed = np.array([entry.listed for entry in self.entries], bool)
-        public.eligible, public.code = self.eligible & (public.has_sales | listed), dict(self.code)
+        public.eligible = self.eligible & (public.has_sales | listed)
+        public.code = dict(self.code)
         public.entries = [
             entry._replace(name=None) if entry.name_is_private else entry for entry in self.entries
         ]

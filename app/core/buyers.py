@@ -11,5 +11,6 @@ def is_catch_all(orders: int, days: int, span: int) -> bool:
 
     `days` counts the days on which it ordered, and `span` those from its first order to its last.
     """
-    steady, busy = days >= max(14, span / 2) and orders >= 3 * days, days >= 5 and orders >= 10 * days
+    steady = days >= max(14, span / 2) and orders >= 3 * days
+    busy = days >= 5 and orders >= 10 * days
     return steady or busy

@@ -34,7 +34,8 @@ class Clock(NamedTuple):
         """From each day that has transactions: the times of its first and last, and their number."""
         if len(firsts) < 2:
             return cls()
-        pauses, steps = firsts[1:] - lasts[:-1], np.diff(np.floor(firsts))
+        pauses = firsts[1:] - lasts[:-1]
+        steps = np.diff(np.floor(firsts))
         orders = np.minimum(counts[1:], COUNTED_A_DAY)
         # Each order accounts for a few times the usual wait for one.
         accounted_for = orders * np.quantile(steps / orders, 0.5, method="lower") / _MIN_TRADE

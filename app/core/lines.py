@@ -43,15 +43,15 @@ def cut_short(wall: pl.Expr) -> list[pl.Expr]:
     return [wall.dt.truncate(unit) for unit in ("1s", "1m", "1d")]
 
 
-def stored_shopper(shopper_id: str) -> str:
+def normalise_shopper(shopper_id: str) -> str:
     """An e-mail address is the same in any letter case. Any other id is kept as it is."""
     return shopper_id.lower() if _EMAIL.fullmatch(shopper_id) else shopper_id
 
 
-def stored_shoppers(shopper_ids: pl.Series) -> pl.Series:
+def normalise_shoppers(shopper_ids: pl.Series) -> pl.Series:
     distinct = shopper_ids.unique().cast(pl.String)
     capitalised = distinct.filter(distinct.str.contains("@") & (distinct != distinct.str.to_lowercase()))
     if capitalised.is_empty():
         return shopper_ids
-    respelled = {spelling: stored_shopper(spelling) for spelling in capitalised}
+    respelled = {spelling: normalise_shopper(spelling) for spelling in capitalised}
     return shopper_ids.cast(pl.String).replace(respelled).cast(shopper_ids.dtype)

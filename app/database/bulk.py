@@ -53,7 +53,8 @@ def training_data_from_rows(batches: Iterable[pl.DataFrame]) -> TrainingData:
         purchased = net(unpack(batch.select("entry", "cancelled", "lines")), "entry").filter("purchased")
         amounts = pl.col("quantity", "price").cast(pl.Float32)
         bought.append(purchased.select("entry", pl.col("item").cast(pl.Categorical), amounts))
-    header, lines = pl.concat(headers), pl.concat(bought)
+    header = pl.concat(headers)
+    lines = pl.concat(bought)
     items, item_codes = _coded(lines["item"])
     stores, store_codes = _coded(header["store"])
     baskets = Baskets(

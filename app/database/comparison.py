@@ -10,7 +10,7 @@ import polars as pl
 from sqlalchemy import func, select
 
 from app.core.errors import Conflict
-from app.core.lines import SYNTHETIC_PREFIX, Status, stored_shoppers
+from app.core.lines import SYNTHETIC_PREFIX, Status, normalise_shoppers
 from app.database import counters
 from app.database.connection import Database, is_in
 from app.database.erasure import erased_ids
@@ -96,7 +96,8 @@ class Comparison:
             self.erasures = counters.current(connection, "erasures")
         for rows in pending:
             self._arrival = max([self._arrival, *(rows["arrival"].tail(1) + 1)])
-        self._transactions, self._lines = Counter[str](), Counter[str]()
+        self._transactions = Counter[str]()
+        self._lines = Counter[str]()
         self._conflicts, self._first_conflict = 0, ""
         self._synthetic = 0
         self.sold = set[str]()
@@ -155,7 +156,7 @@ class Comparison:
         self.sold.update(lines["item"].unique())
         self._synthetic += int(receipts["transaction_id"].str.starts_with(SYNTHETIC_PREFIX).sum())
         merged = merge(
-            receipts.with_columns(stored_shoppers(receipts["shopper_id"]), given_lines="line_count"),
+            receipts.with_columns(normalise_shoppers(receipts["shopper_id"]), given_lines="line_count"),
             self._renamed(self._stored(receipts["transaction_id"])),
             self._source.timezone,
             replace=self._source.replace,

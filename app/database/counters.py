@@ -1,4 +1,4 @@
-"""Counters that a write moves as its last step, so that their row is locked only briefly."""
+"""Counters, which schema.py describes. A write increments one last, so that its row is locked briefly."""
 
 from typing import Literal
 

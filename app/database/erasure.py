@@ -10,7 +10,7 @@ import polars as pl
 from sqlalchemy import Connection, delete, select
 
 from app.core.errors import Unavailable
-from app.core.lines import stored_shopper
+from app.core.lines import normalise_shopper
 from app.core.scratch import sweep_scratch
 from app.database import counters
 from app.database.checkpoint import checkpoint_erasures
@@ -26,10 +26,11 @@ def erase(database: Database, shoppers: Collection[str]) -> dict[str, int]:
 
     Unlisted items that nobody else bought go too, since a custom line may hold a name or an address.
     """
-    counts = {stored_shopper(unicodedata.normalize("NFC", text.strip())): 0 for text in shoppers}
+    counts = {normalise_shopper(unicodedata.normalize("NFC", text.strip())): 0 for text in shoppers}
     with database.write() as connection:
         lock_transactions(connection, alone=True)
-        digest, now = _digester(connection), database_time(connection)
+        digest = _digester(connection)
+        now = database_time(connection)
         marks = {digest(shopper): now for shopper in counts}
         t, was = transactions.c, undo_transactions.c
         theirs = is_in(connection, t.shopper_id, counts)
@@ -96,7 +97,7 @@ def erased_ids(connection: Connection, receipts: pl.DataFrame) -> list[str]:
 
 
 def _forms(spelling: str) -> set[str]:
-    return {spelling, stored_shopper(spelling)}
+    return {spelling, normalise_shopper(spelling)}
 
 
 def _marked(connection: Connection, digests: Collection[str]) -> dict[str, int]:

@@ -87,7 +87,8 @@ def read_histories(
         if any(with_returns):
             keys = list(zip(time_us, arrival, strict=True))
             given_back = returned_in_full(connection, shoppers, histories, keys, with_returns, code)
-    newest_us, changes = columns[1][0], columns[2][0]
+    newest_us = columns[1][0]
+    changes = columns[2][0]
     return StoredHistories(histories, newest_us, read_clock(database, newest_us, changes), given_back)
 
 

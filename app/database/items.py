@@ -96,7 +96,8 @@ def forget_buyers(connection: Connection, buyers: Iterable[str], bought: Set[str
 
     Any other custom line that no order holds goes too: it may be from an order that they edited.
     """
-    stored, digests = read_entries(connection, table), set(map(buyer_digest, buyers))
+    stored = read_entries(connection, table)
+    digests = set(map(buyer_digest, buyers))
     doubtful = (bought - stored.keys()) | {
         item
         for item, entry in stored.items()

@@ -146,7 +146,8 @@ def _insert(connection: Connection, plan: dict[str, Any]) -> AnyRow:
     counters.advance(connection, "jobs")
     if connection.execute(select(func.count()).where(_OPEN)).scalar_one() >= MAX_WAITING:
         raise Busy(f"{MAX_WAITING} training jobs are waiting already. Is `pannier worker` running?")
-    job_id, now = counters.current(connection, "jobs"), database_time(connection)
+    job_id = counters.current(connection, "jobs")
+    now = database_time(connection)
     queued = insert(jobs).values(job_id=job_id, created_us=now, state="queued", attempts=0, free_us=0)
     return connection.execute(queued.values(plan=plan, changes=_changes(connection)).returning(jobs)).one()
 

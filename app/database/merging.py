@@ -49,8 +49,10 @@ def merge(
 
 
 def _decide(pairs: pl.DataFrame, timezone: ZoneInfo, replace: bool) -> pl.DataFrame:
-    updated, stored_updated = pl.col("updated_us"), pl.col("stored_updated_us")
-    newer, older = (updated > stored_updated).fill_null(False), (updated < stored_updated).fill_null(False)
+    updated = pl.col("updated_us")
+    stored_updated = pl.col("stored_updated_us")
+    newer = (updated > stored_updated).fill_null(False)
+    older = (updated < stored_updated).fill_null(False)
     unknown_age = updated.is_null() & stored_updated.is_not_null()
     moves_back = (pl.col("status") < pl.col("stored_status")).fill_null(False)
     insists = replace | (pl.col("reinstate") & ~unknown_age)
@@ -114,7 +116,8 @@ def _local(name: str, timezone: ZoneInfo) -> pl.Expr:
 
 def _is_rounded(timezone: ZoneInfo) -> pl.Expr:
     """Whether the source has the stored time less its seconds or its clock, as a spreadsheet saves it."""
-    given, stored = _local("time_us", timezone), _local("stored_time_us", timezone)
+    given = _local("time_us", timezone)
+    stored = _local("stored_time_us", timezone)
     return pl.any_horizontal(given == cut for cut in cut_short(stored)).fill_null(False)
 
 
@@ -154,8 +157,10 @@ def _compare_lines(pairs: pl.DataFrame, lenient: bool) -> pl.DataFrame:
         for name in ("lines", "stored_lines")
     )
     both = given.join(stored, ["entry", "item", "discount"], "full", coalesce=True, suffix="_stored")
-    quantity, price = pl.col("quantity"), pl.col("price")
-    absent, purchased = quantity.is_null(), pl.col("purchased_stored").fill_null(False)
+    quantity = pl.col("quantity")
+    price = pl.col("price")
+    absent = quantity.is_null()
+    purchased = pl.col("purchased_stored").fill_null(False)
     same_price = price.eq_missing(pl.col("price_stored")) | (price.is_null() & lenient)
     alike = (quantity.eq_missing(pl.col("quantity_stored")) & same_price) | (absent & ~purchased & lenient)
     found = (

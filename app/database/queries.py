@@ -19,7 +19,7 @@ class Totals(NamedTuple):
     purchases: int
     shoppers: int
     items: int
-    clock_us: int
+    newest_us: int
 
 
 def read_totals(database: Database) -> Totals:

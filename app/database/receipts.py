@@ -18,7 +18,8 @@ def net(lines: pl.DataFrame, key: str) -> pl.DataFrame:
 
     A line at a negative price is a discount. It is summed apart, so it neither makes nor undoes a purchase.
     """
-    quantity, price = pl.col("quantity"), pl.col("price")
+    quantity = pl.col("quantity")
+    price = pl.col("price")
     return (
         lines.lazy()
         .with_columns(

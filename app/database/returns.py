@@ -42,7 +42,8 @@ def carry_returns(pairs: pl.DataFrame, timezone: ZoneInfo, replace: bool, from_f
 
 
 def _carry(pair: Pair, timezone: ZoneInfo, replace: bool, from_file: bool) -> Pair:
-    lines, stored = orjson.loads(pair["lines"]), orjson.loads(pair["stored_lines"])
+    lines = orjson.loads(pair["lines"])
+    stored = orjson.loads(pair["stored_lines"])
     dated, stored_dated = (orjson.loads(pair[name] or "[]") for name in ("returns", "stored_returns"))
     given = _with_times(lines, dated, pair["time_us"], timezone)
     known = _with_times(stored, stored_dated, pair["stored_time_us"], timezone)
@@ -56,7 +57,8 @@ def _carry(pair: Pair, timezone: ZoneInfo, replace: bool, from_file: bool) -> Pa
     may_be_part = same_day and not replace and pair["updated_us"] is None
     if is_return or (may_be_part and _is_exchange(lines, stored, is_new=bool(added))):
         sold = [line for line in lines if line["quantity"] > 0 and added]
-        lines, dated = stored + added + sold, stored_dated + added
+        lines = stored + added + sold
+        dated = stored_dated + added
         pair |= {name: pair[f"stored_{name}"] for name in ("time_us", "updated_us")}
         pair |= {name: pair[f"stored_{name}"] or pair[name] for name in ("shopper_id", "store")}
         if from_file or not pair["cancelled"]:  # there the status is the return's, not its order's
@@ -111,7 +113,8 @@ def _without(returns: list[Line], others: list[Line], timezone: ZoneInfo) -> lis
                 alike.pop()
             else:
                 rest.append(line)
-        returns, others = rest, [line for alike in spare.values() for line in alike]
+        returns = rest
+        others = [line for alike in spare.values() for line in alike]
     return returns
 
 

@@ -36,7 +36,8 @@ class Staging:
         if receipts.is_empty():
             return
         new = int((receipts["result"] == "new").sum())
-        self.new, self.changed = self.new + new, self.changed + len(receipts) - new
+        self.new = self.new + new
+        self.changed = self.changed + len(receipts) - new
         rows = receipts.select(_staged.c.keys())
         if is_sqlite(self._connection):
             statement = f"INSERT INTO staged VALUES ({', '.join('?' * rows.width)})"

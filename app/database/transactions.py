@@ -72,7 +72,8 @@ def _store(database: Database, source: IncomingTransactions, *, alone: bool) -> 
 
         if alone:
             lock()
-        comparison, staging = Comparison(database, source), Staging(connection)
+        comparison = Comparison(database, source)
+        staging = Staging(connection)
         for rows in comparison.changes():
             staging.add(rows)
         if refusal := comparison.refusal():

@@ -116,7 +116,7 @@ def activate(database: Database, model: str, version: str, *, rollback: bool = F
         _set_active(connection, model, version, database_time(connection))
 
 
-def forget_versions(database: Database, model: str, keep: int) -> list[str]:
+def delete_old_versions(database: Database, model: str, keep: int) -> list[str]:
     """Forget all but the newest, the active one and its rollback target, and name those forgotten."""
     with database.write() as connection:
         spared = {_locked(connection, model).active_version, _rollback_target(connection, model)}

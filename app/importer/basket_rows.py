@@ -25,7 +25,8 @@ def to_item_rows(sheet: Sheet, roles: Roles) -> Sheet:
     options = sheet.options
     if options.layout == "lines" or sheet.source.nested:
         return sheet
-    given, headed = options.layout == "baskets", header_score(options)(sheet.headers)
+    given = options.layout == "baskets"
+    headed = header_score(options)(sheet.headers)
     numbered = _numbered_columns(sheet)
     if len(numbered) > 1 and "item" not in options.columns:
         return _headed(sheet, numbered, lambda cell: [cell])

@@ -107,7 +107,8 @@ def read_amounts(sheet: Sheet, roles: Roles) -> dict[str, pl.Series]:
 
 def settle_prices(sheet: Sheet, roles: Roles) -> None:
     """Leave unit prices in `price`. A column that is only called "price" must also behave like one."""
-    quantity, price = pl.col("quantity"), pl.col("price")
+    quantity = pl.col("quantity")
+    price = pl.col("price")
     if "line_total" in roles:
         # A return's total has either sign, depending on the till.
         each = pl.when(quantity > 0).then(price / quantity).when(quantity < 0).then((price / quantity).abs())
@@ -120,7 +121,8 @@ def settle_prices(sheet: Sheet, roles: Roles) -> None:
         steady = sales.group_by("item").agg(
             unit=price.n_unique(), total=(price / quantity).round(2).n_unique()
         )
-        as_total, as_unit = (steady["total"] < steady["unit"]).sum(), (steady["unit"] < steady["total"]).sum()
+        as_total = (steady["total"] < steady["unit"]).sum()
+        as_unit = (steady["unit"] < steady["total"]).sum()
         if as_total > max(as_unit, 1):
             either = " or ".join(column_option(role, header) for role in ("line_total", "price"))
             raise BadInput(f"{header!r} grows with the quantity, like a line total. Add {either}.")

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from app.core.lines import stored_shoppers, wall_clock
+from app.core.lines import normalise_shoppers, wall_clock
 from app.importer.roles import column_option, missing_role
 from app.importer.sheet import TOTAL, Roles, Sheet
 from app.importer.values.cells import by_value, matching
@@ -26,7 +26,8 @@ def drop_totals(sheet: Sheet, roles: Roles) -> None:
 
     if sheet.source.keyed:
         return
-    order, items = cells(*ORDER_FIELDS), cells("item", "name")
+    order = cells(*ORDER_FIELDS)
+    items = cells("item", "name")
     sure = pl.any_horizontal(False, *(matching(cell, TOTAL) for cell in cells("transaction_id", "time")))
     said = pl.any_horizontal(matching(cell, TOTAL) for cell in cells(*roles))
     loose = pl.all_horizontal(True, *(cell.is_null() for cell in order))
@@ -44,7 +45,8 @@ def carry_ids(sheet: Sheet, roles: Roles) -> None:
     if sheet.rows.select(pl.all_horizontal(cell == cell.shift() for cell in ids).any()).item():
         return
     indices = {index for role in ORDER_FIELDS for index in roles.get(role, [])} - set(roles["transaction_id"])
-    fields, block = [pl.col(str(index)) for index in indices], pl.col("block")
+    fields = [pl.col(str(index)) for index in indices]
+    block = pl.col("block")
     alike = pl.all_horizontal(
         True, *(cell.is_null() | cell.eq_missing(cell.first().over(block)) for cell in fields)
     )
@@ -109,7 +111,7 @@ def group_rows(sheet: Sheet, roles: Roles, timezone: ZoneInfo, is_return: pl.Exp
             differs = (day != first_day) & (field - shared > timedelta(hours=1)) & ~is_return
             keeps_own = is_return & field.is_not_null()
         elif role == "shopper_id":
-            differs = pl.lit(stored_shoppers(sheet.rows[role]) != stored_shoppers(sheet.rows["shared"]))
+            differs = pl.lit(normalise_shoppers(sheet.rows[role]) != normalise_shoppers(sheet.rows["shared"]))
         if "transaction_id" in roles:
             parts = [*roles[role][:1], *roles["transaction_id"]]
             hint = column_option("transaction_id", *dict.fromkeys(sheet.headers[index] for index in parts))
@@ -166,7 +168,8 @@ def _number_baskets(sheet: Sheet) -> None:
         *fields, pl.col("item").cast(pl.String).sort().str.join("\x1f")
     )
     texts = baskets.select(pl.concat_str(pl.exclude("line"), separator="\x1e", ignore_nulls=True)).to_series()
-    last, ids = digest("\n".join(texts.head(_OPENING))), []
+    last = digest("\n".join(texts.head(_OPENING)))
+    ids = []
     for text in texts:
         ids.append(last := digest(last + text))
     numbered = baskets.select("line", transaction_id=pl.Series(ids, dtype=pl.Categorical))

@@ -47,7 +47,9 @@ def read_item_ids(sheet: Sheet, roles: Roles) -> None:
     faults = sheet.rows["fault"]
     sheet.put("product_id", read_id(sheet, roles, "product_id", utc))
     if "product_id" in roles:
-        product, item, sound = pl.col("product_id"), pl.col("item"), pl.col("fault").eq_missing(faults)
+        product = pl.col("product_id")
+        item = pl.col("item")
+        sound = pl.col("fault").eq_missing(faults)
         # Where two systems both count from 1, one item's product id may be another's own id.
         taken = product.is_in(item.drop_nulls().unique().implode())
         sheet.rows = sheet.rows.with_columns(

@@ -67,7 +67,8 @@ def read_items(path: Path, options: FileOptions, find_names: FindNames = lambda 
 def _split_ids(sheet: Sheet, roles: Roles) -> None:
     """Where a cell lists the ids of a product's variants, each counts as a row."""
     if (separator := sheet.profile.item_separator) and "item" in roles:
-        name, before = str(roles["item"][0]), len(sheet.rows)
+        name = str(roles["item"][0])
+        before = len(sheet.rows)
         rows = sheet.rows.with_columns(pl.col(name).cast(pl.String).str.split(separator))
         rows = rows.explode(name, empty_as_null=True).drop("row").with_row_index("row")
         sheet.rows = rows.with_columns(tidied(pl.col(name)).cast(pl.Categorical))
@@ -114,7 +115,8 @@ def _identify(sheet: Sheet, roles: Roles, find_names: FindNames) -> None:
         given = given.with_columns(item=pl.lit(None, pl.String), name=_ITEM)
     lacking = given.filter(_ITEM.is_null())
     stored = find_names({*lacking["product_id"].drop_nulls(), *lacking["name"].drop_nulls()})
-    named, bearers = named_items(lacking["name"].drop_nulls(), stored), Counter(stored.values())
+    named = named_items(lacking["name"].drop_nulls(), stored)
+    bearers = Counter(stored.values())
 
     def identity(product_id: str | None, name: str | None) -> str | None:
         if found := next((text for text in (product_id, name) if text in stored), named.get(name or "")):

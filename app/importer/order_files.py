@@ -165,7 +165,8 @@ def _finish_lines(sheet: Sheet, roles: Roles) -> None:
     subtract_returned(sheet, roles)
     if "time" in roles and (undated := sheet.rows["time"].null_count()):
         sheet.notes.append(f"Rows with no time count as old: {undated:,}.")
-    entries, sheet.rows = sheet.rows.select("entry"), sheet.rows.select(*LINES)
+    entries = sheet.rows.select("entry")
+    sheet.rows = sheet.rows.select(*LINES)
     if not entries["entry"].is_sorted():
         order = entries.select(pl.arg_sort_by("entry", maintain_order=True)).to_series()
         sheet.change_columns(lambda column: column.gather(order))

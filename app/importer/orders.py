@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import polars as pl
 
-from app.core.lines import LINES, stored_shoppers
+from app.core.lines import LINES, normalise_shoppers
 from app.core.progress import Progress, no_progress
 from app.importer.item_ids import ItemIds
 
@@ -67,7 +67,7 @@ class Orders:
             transactions=ids.n_unique(),
             cancelled=ids.filter(pl.col("status") == "cancelled").n_unique(),
             unpaid=ids.filter(pl.col("status") == "unpaid").n_unique(),
-            shoppers=stored_shoppers(self.lines["shopper_id"].drop_nulls().unique()).n_unique(),
+            shoppers=normalise_shoppers(self.lines["shopper_id"].drop_nulls().unique()).n_unique(),
             items=pl.col("item").n_unique(),
             return_lines=(pl.col("quantity") < 0).sum(),
             first_time=pl.col("time").min(),
@@ -81,7 +81,7 @@ class Orders:
         head = self.lines.head(BATCH_LINES).cast(LINES)
         head = head.filter(pl.col("transaction_id").rle_id() < size)
         head = head.with_columns(
-            stored_shoppers(head["shopper_id"]),
+            normalise_shoppers(head["shopper_id"]),
             pl.col("status").fill_null("sale"),
             name=pl.col("item").replace_strict(self.names(), default=None, return_dtype=pl.String),
         )

@@ -190,7 +190,8 @@ def _contradicts_header(sheet: Sheet, index: int, role: str) -> bool:
     # These may number the lines of each order, or all lines, while the names tell the products.
     columns = (index, names[0][1])
     pairs = {tuple(row[at] for at in columns) for row in sheet.sample if max(columns) < len(row)}
-    ids, named = sheet.samples(index), sheet.samples(names[0][1]).n_unique()
+    ids = sheet.samples(index)
+    named = sheet.samples(names[0][1]).n_unique()
     counts = set(ids) == {str(n + 1) for n in range(ids.n_unique())} and len(pairs) > 1.25 * ids.n_unique()
     return counts or (ids.n_unique() == len(ids) >= 20 and named < len(ids) / 2)
 

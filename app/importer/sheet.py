@@ -106,7 +106,8 @@ class Sheet:
         self.rows = self.rows.drop("short")
 
     def _drop_non_data_rows(self, indices: Sequence[int]) -> None:
-        cells, short = [pl.col(str(index)) for index in indices], pl.col("short")
+        cells = [pl.col(str(index)) for index in indices]
+        short = pl.col("short")
         sound = pl.col("fault").is_null()
         self.set_aside(pl.all_horizontal(cell.is_null() for cell in cells) & (short | sound), "empty")
         again = pl.all_horizontal(pl.col(str(at)).eq_missing(self.headers[at] or None) for at in indices)
@@ -118,7 +119,8 @@ class Sheet:
                 self.set_aside((pl.col("row") == 0) & sound, "units")
         if self.rows["short"].any():
             texts = [cell.cast(pl.String) for cell in cells]
-            words, lone = pl.coalesce(texts), pl.sum_horizontal(text.is_not_null() for text in texts) == 1
+            words = pl.coalesce(texts)
+            lone = pl.sum_horizontal(text.is_not_null() for text in texts) == 1
             remarks = self.rows.filter(short).filter(
                 words.str.contains(TOTAL) | (lone & words.str.contains(_REMARK))
             )
@@ -133,7 +135,8 @@ class Sheet:
 
     def change_columns(self, change: Callable[[pl.Series], pl.Series]) -> None:
         """One at a time, so that the rows are never held twice."""
-        columns, self.rows = self.rows.get_columns()[::-1], pl.DataFrame()
+        columns = self.rows.get_columns()[::-1]
+        self.rows = pl.DataFrame()
         self.rows = pl.DataFrame([change(columns.pop()) for _ in range(len(columns))])
 
     def set_aside(self, which: pl.Expr | pl.Series, reason: str) -> None:
@@ -214,7 +217,8 @@ class Sheet:
     def originals(self, faults: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """The rows in `faults` with all their cells as the file has them, and where and why they failed."""
         names = distinct_names([*self.headers, "rejected_line", "rejected_because"])
-        indices, done = [str(index) for index in range(len(self.headers))], 0
+        indices = [str(index) for index in range(len(self.headers))]
+        done = 0
         for block in self.source.blocks(self._header, range(len(indices))):
             rows = block.drop("fault").with_row_index("row", done)
             rows = rows.join(faults.select("row", "fault"), "row", maintain_order="left")

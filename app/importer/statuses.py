@@ -76,7 +76,8 @@ def apply_statuses(sheet: Sheet, roles: Roles) -> None:
         rows = sheet.rows.rename({_meanings(index): "meaning"})
         if rows.select((meaning != "sale").any() & meaning.has_nulls()).item():
             # A status on each order's first line alone is the order's. A mark here and there is a line's.
-            first, stated = pl.col("entry").is_first_distinct(), meaning.drop_nulls().first().over("entry")
+            first = pl.col("entry").is_first_distinct()
+            stated = meaning.drop_nulls().first().over("entry")
             once = meaning.filter(~first).is_null().all() & (meaning.filter(first).is_not_null().mean() > 0.5)
             of_lines = re.search("line|item", sheet.headers[index], re.I) is not None
             whole = (once | stated.is_in(["cancelled", "unpaid"])) & (not of_lines)
@@ -100,7 +101,8 @@ def apply_statuses(sheet: Sheet, roles: Roles) -> None:
     if sheet.rows["status"].n_unique() == 1:
         return
     sheet.rows = sheet.rows.with_columns(off=(status != "sale").fill_null(False))
-    off, stated = pl.col("off"), status.is_not_null().any().over("entry")
+    off = pl.col("off")
+    stated = status.is_not_null().any().over("entry")
     dead = (off | pl.col("item").is_null()).all().over("entry")
     unpaid = (status == "unpaid").any().over("entry")
     sheet.rows = sheet.rows.with_columns(

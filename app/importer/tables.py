@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.core.errors import BadInput
-from app.core.lines import stored_shoppers
+from app.core.lines import normalise_shoppers
 from app.importer.formats.files import open_sheet
 from app.importer.headers import distinct_names
 from app.importer.options import FileOptions
@@ -58,7 +58,7 @@ def read_shopper_ids(path: Path, options: FileOptions) -> list[str]:
         sheet.set_aside(matching(sheet.rows[str(indices[0])], TOTAL), "total")
         ids = sheet.ids(indices[0], "shopper_id")
         sheet.raise_faults()
-    return stored_shoppers(ids).drop_nulls().unique(maintain_order=True).cast(pl.String).to_list()
+    return normalise_shoppers(ids).drop_nulls().unique(maintain_order=True).cast(pl.String).to_list()
 
 
 def _names_shoppers(cells: list[str]) -> int:

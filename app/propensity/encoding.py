@@ -66,7 +66,8 @@ def _locate(rows: Floats, knots: Floats, starts: Ints, gaps: Ints, levels: Ints,
     for row in range(rows.shape[0]):
         for column in range(rows.shape[1]):
             value = rows[row, column]
-            low, high = starts[column], starts[column + 1] - 1
+            low = starts[column]
+            high = starts[column + 1] - 1
             if np.isnan(value):
                 position = MISSING if gaps[column] else np.nan
             elif levels[column]:

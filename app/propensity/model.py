@@ -57,7 +57,8 @@ class Model:
     @torch.inference_mode()
     def assess(self, rows: Floats) -> tuple[Floats, Ints]:
         """Each row's calibrated log odds and cluster."""
-        logits, clusters = np.empty(len(rows)), np.empty(len(rows), np.int64)
+        logits = np.empty(len(rows))
+        clusters = np.empty(len(rows), np.int64)
         for chunk in chunks(len(rows)):
             inputs = self.piecewise(self.knots.positions(rows[chunk]).double())
             logits[chunk] = self.network(inputs).mean(0).numpy()

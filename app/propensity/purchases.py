@@ -58,7 +58,8 @@ def _money(
         shop_age = max(as_of[shopper] - opening, 0.0)
         purchases = net = paid = recent = bought = given_back = 0.0
         for entry in range(first, end):
-            age, size = as_of[shopper] - day[entry], starts[entry + 1] - starts[entry]
+            age = as_of[shopper] - day[entry]
+            size = starts[entry + 1] - starts[entry]
             net += spend[entry]
             recent += spend[entry] * 0.5 ** (age / 30)
             given_back += returned[entry]

@@ -23,13 +23,15 @@ class ShopperScorer:
         names = [column.name for column in self._model.columns]
         # The means of the item features come last, under the names that this version gave them.
         computed = [*FEATURES, *names[len(names) - self._item_features.shape[1] :]]
-        self._columns, self._recency = feature_positions(names, computed), names.index(FEATURES[RECENCY])
+        self._columns = feature_positions(names, computed)
+        self._recency = names.index(FEATURES[RECENCY])
 
     def score(
         self, histories: Histories, as_of: Floats, explain: bool = False, clock: Clock = NO_GAPS
     ) -> Scores:
         """The chance of a purchase within the horizon after each shopper's `as_of`, in days since 1970."""
-        baskets, bounds = histories.baskets.on(clock), histories.bounds
+        baskets = histories.baskets.on(clock)
+        bounds = histories.bounds
         # The oldest orders may have been deleted since the training.
         opening = float(clock.at(max(self._opening, clock.opening)))
         rows = features(

@@ -43,7 +43,8 @@ def visit_features(
     day: Floats, starts: Ints, spans: Ints, as_of: Floats, horizon_days: int, opening: float
 ) -> Floats:
     rows = np.full((len(spans), len(VISIT_FEATURES)), np.nan)
-    ages, gaps = np.empty(limits.HISTORY), np.empty(_GAPS)
+    ages = np.empty(limits.HISTORY)
+    gaps = np.empty(_GAPS)
     _visits(day, starts, spans, as_of, float(horizon_days), opening, ages, gaps, rows)
     return rows
 
@@ -131,7 +132,8 @@ def _rhythm(ages: Floats, count: int, horizon: float, gaps: Floats, row: Floats)
             gaps[index] = gaps[index - 1]
             index -= 1
         gaps[index] = gap
-    mean, median = total / count, (gaps[(count - 1) // 2] + gaps[count // 2]) / 2
+    mean = total / count
+    median = (gaps[(count - 1) // 2] + gaps[count // 2]) / 2
     row[_at.last_gap_days] = ages[1] - ages[0]
     row[_at.median_gap_days] = median
     row[_at.longest_gap_days] = gaps[count - 1]

@@ -74,7 +74,8 @@ class Batcher(Generic[Request, Result]):
     async def _drain(self) -> None:
         try:
             while self._waiting:
-                batch, self._waiting = self._waiting[:_MAX_BATCH], self._waiting[_MAX_BATCH:]
+                batch = self._waiting[:_MAX_BATCH]
+                self._waiting = self._waiting[_MAX_BATCH:]
                 answers: Sequence[Result | Exception]
                 try:
                     answers = await self._answer([request for request, _ in batch])
@@ -115,7 +116,8 @@ class PeriodicTask:
 
     def __init__(self, purpose: str, seconds: float, function: Callable[[], object]) -> None:
         self._purpose, self._seconds, self._function = purpose, seconds, function
-        self._stop, self._thread = threading.Event(), threading.Thread(target=self._repeat, daemon=True)
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._repeat, daemon=True)
         self.failing = False
 
     def __enter__(self) -> Self:

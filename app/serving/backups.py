@@ -23,7 +23,8 @@ def back_up(shop: Shop, folder: Path, progress: Progress) -> dict[str, Any]:
     if folder.exists():
         raise BadInput(f"{folder} exists already. Name a new folder, so that no backup is overwritten.")
     with scratch_folder(folder.absolute().parent) as scratch:
-        draft, created = scratch / "home", iso_seconds(now_us())
+        draft = scratch / "home"
+        created = iso_seconds(now_us())
         with closing(Database(f"sqlite:///{draft / _DATABASE}")) as copy:
             prepare(copy, create=True)
             copy_database(shop.database, copy, progress)

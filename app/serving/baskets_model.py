@@ -29,7 +29,8 @@ class BasketsModel(Model):
         super().__init__(stored)
         self._stored = stored
         self._bundle = bundle = format_1.upgrade(stored.bundle) if stored.format == 1 else stored.bundle
-        self.stores, parts = list(bundle.values["stores"]), bundle.parts
+        self.stores = list(bundle.values["stores"])
+        parts = bundle.parts
         self.generator = (
             ChainGenerator(parts["paper"]) if "paper" in parts else SequentialGenerator(parts["generator"])
         )
@@ -46,7 +47,9 @@ class BasketsModel(Model):
         return type(self)(self._stored, catalogue)
 
     def probe(self) -> Floats:
-        history, nothing, first = one_purchase(0), np.zeros(0, np.int32), np.zeros(1, np.int32)
+        history = one_purchase(0)
+        nothing = np.zeros(0, np.int32)
+        first = np.zeros(1, np.int32)
         queries = [Query(nothing, 10, nothing), Query(first, 10, nothing, shopper=0, explain=True)]
         rankings = self.recommender.recommend(queries, history, float(history.baskets.day[0]))
         return np.concatenate([ranking.probabilities for ranking in rankings])
@@ -65,9 +68,11 @@ class BasketsModel(Model):
     @cached_property
     def never_generated(self) -> Bools:
         """Per trained item: a custom line, which may hold a customer's words, or a line that is no goods."""
-        item_index, banned = self.item_index, np.zeros(self.item_index.trained_count, bool)
+        item_index = self.item_index
+        banned = np.zeros(self.item_index.trained_count, bool)
         for code in np.flatnonzero(self._rare | ~item_index.eligible[: item_index.trained_count]).tolist():
-            item, entry = item_index.items[code], item_index.entries[code]
+            item = item_index.items[code]
+            entry = item_index.entries[code]
             personal = item not in self._catalogue or is_custom(item, entry)
             non_goods = not entry.recommendable and is_non_goods(item, entry.name, entry.listed)
             banned[code] = (self._rare[code] and personal) or non_goods

@@ -12,6 +12,8 @@ class Estimate(NamedTuple):
 
 
 class Evaluation(NamedTuple):
+    """Higher must be better, so give an error with its sign reversed."""
+
     measure: str
     own: Estimate
     baseline_name: str

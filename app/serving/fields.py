@@ -17,7 +17,7 @@ from pydantic_core import PydanticCustomError
 
 from app.core import limits
 from app.core.errors import BadInput, describe_errors
-from app.core.lines import stored_shopper
+from app.core.lines import normalise_shopper
 
 _Request = TypeVar("_Request", bound=BaseModel)
 _MAX_FIELDS = 20
@@ -31,7 +31,7 @@ class StrictModel(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _bounded(cls, value: Any) -> Any:
-        """Or each of a million unknown fields would get an error of its own."""
+        """Otherwise each of a million unknown fields would get an error of its own."""
         if isinstance(value, dict) and len(value) > _MAX_FIELDS:
             raise ValueError(f"An object has {len(value)} fields. Send only {', '.join(cls.model_fields)}")
         return value
@@ -45,11 +45,11 @@ def validated(request: type[_Request], **options: Any) -> _Request:
         raise BadInput(f"An option is wrong. {describe_errors(invalid.errors())}") from None
 
 
-def _digits(value: Any) -> Any:
+def _int_to_text(value: Any) -> Any:
     return str(value) if type(value) is int else value
 
 
-def _storable(text: str) -> str:
+def _normalise_text(text: str) -> str:
     if "\0" in text:
         raise PydanticCustomError("nul", "Text may not hold a NUL character")
     return unicodedata.normalize("NFC", text)  # as an import does, so that both spell an accent alike
@@ -58,12 +58,14 @@ def _storable(text: str) -> str:
 Id = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.ID_LENGTH),
-    BeforeValidator(_digits, json_schema_input_type=str | int),
-    AfterValidator(_storable),
+    BeforeValidator(_int_to_text, json_schema_input_type=str | int),
+    AfterValidator(_normalise_text),
 ]
-ShopperId = Annotated[Id, AfterValidator(stored_shopper)]
+ShopperId = Annotated[Id, AfterValidator(normalise_shopper)]
 Text = Annotated[
-    str, StringConstraints(strip_whitespace=True, max_length=limits.TEXT_LENGTH), AfterValidator(_storable)
+    str,
+    StringConstraints(strip_whitespace=True, max_length=limits.TEXT_LENGTH),
+    AfterValidator(_normalise_text),
 ]
 Amount = Annotated[float, Field(ge=-limits.AMOUNT, le=limits.AMOUNT)]
 Time = Annotated[

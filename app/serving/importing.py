@@ -88,7 +88,8 @@ def import_orders(
     progress: Progress = no_progress,
 ) -> dict[str, Any]:
     """Store them whole or not at all, and give the account. A dry run tells any refusal, and raises none."""
-    pending, texts = earlier or Pending(), orders.item_ids.texts()
+    pending = earlier or Pending()
+    texts = orders.item_ids.texts()
     stored_names = pending.names | catalogue.read_names(database, texts)
     aliases = catalogue.read_aliases(database, texts) | pending.aliases
     in_file, renames, aliases = reconcile(orders.item_ids, orders.names(), stored_names, aliases)
@@ -97,7 +98,8 @@ def import_orders(
         pending.names = orders.names() | pending.names
         pending.aliases |= aliases
     progress("Comparing with the database", 0, 0)
-    times_us, has_ids = orders.lines["time"].dt.epoch("us"), orders.tills is None
+    times_us = orders.lines["time"].dt.epoch("us")
+    has_ids = orders.tills is None
     nearby = read_nearby_lines(database, times_us, has_ids, pending.receipts)
     orders = match_baskets(orders, nearby, partial(stored_times, database), timezone)
     source = IncomingTransactions(
@@ -154,10 +156,10 @@ def read_item_file(database: Database | None, path: Path, options: FileOptions) 
     return read_items(path, options, lambda texts: catalogue.read_names(database, texts) if database else {})
 
 
-def import_items(database: Database, listed: ItemList, name: str, dry_run: bool) -> dict[str, Any]:
-    listing = catalogue.import_items(database, listed.items, name, dry_run=dry_run)
-    shown = {"items": len(listed.items), "sample": listed.items.head(_SAMPLE_ITEMS).to_dicts()}
-    rows = listed.items.iter_rows(named=True)
+def import_items(database: Database, products: ItemList, name: str, dry_run: bool) -> dict[str, Any]:
+    listing = catalogue.import_items(database, products.items, name, dry_run=dry_run)
+    shown = {"items": len(products.items), "sample": products.items.head(_SAMPLE_ITEMS).to_dicts()}
+    rows = products.items.iter_rows(named=True)
     unflagged = {row["item"]: row.get("name") for row in rows if row.get("recommendable") is None}
     shown["non_goods"] = catalogue.find_non_goods(database, unflagged, listed=True)
-    return {"file": name} | vars(listed) | listing._asdict() | shown
+    return {"file": name} | vars(products) | listing._asdict() | shown

@@ -30,7 +30,8 @@ class Metrics(Collector):
             "pannier_request_seconds", "Time to answer.", ["route", "status"], registry=own, buckets=_BUCKETS
         )
         answers = Counter("pannier_recommendations", "Carts answered.", ["basis"], registry=own)
-        self._seconds, self._answers = cache(seconds.labels), cache(answers.labels)
+        self._seconds = cache(seconds.labels)
+        self._answers = cache(answers.labels)
         self._items = Counter("pannier_cart_items", "Items in answered carts.", registry=own)
         self._unknown = Counter("pannier_unknown_items", "Those of them that the model lacks.", registry=own)
 

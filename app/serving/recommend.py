@@ -74,7 +74,8 @@ def _without(histories: Histories, returned: Mapping[int, Ints]) -> Histories:
     """An item that was returned in full says nothing of a shopper's taste, like one that the model lacks."""
     if not returned:
         return histories
-    items, starts = histories.baskets.items.copy(), histories.baskets.starts[histories.bounds]
+    items = histories.baskets.items.copy()
+    starts = histories.baskets.starts[histories.bounds]
     for shopper, given_back in returned.items():
         theirs = items[starts[shopper] : starts[shopper + 1]]
         theirs[np.isin(theirs, given_back)] = -1

@@ -71,7 +71,8 @@ class Registry:
         """Catch up with the database. A version that will not load leaves the one before it serving."""
         with self._refreshing:
             database, (models, _, old_failures, catalogue, old_revision) = self._shop.database, self.snapshot
-            pointers, revision = read_pointers(database), catalogue_revision(database)
+            pointers = read_pointers(database)
+            revision = catalogue_revision(database)
             if revision != old_revision:
                 catalogue = read_catalogue(database)
                 models = {name: model.with_catalogue(catalogue) for name, model in models.items()}

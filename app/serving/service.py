@@ -109,7 +109,8 @@ class Service(Shop):
         model = self.registry.snapshot.baskets()
         with self._generations:
             generation = await self.run_generator(Generation, model, options, self.settings.timezone)
-            chunks, baskets = generation.baskets(count), list[list[str]]()
+            chunks = generation.baskets(count)
+            baskets = list[list[str]]()
             while len(baskets) < count:
                 if await gone():
                     return None

@@ -59,7 +59,8 @@ def post(database: Database, timezone: ZoneInfo, body: TransactionsRequest) -> C
             f"Transaction {transaction_id!r} is given {count} times. Send each once, with all its items."
         )
     timeless = [entry.transaction_id for entry in body.transactions if entry.time is None]
-    stored, now = stored_times(database, timeless) if timeless else {}, now_us()
+    stored = stored_times(database, timeless) if timeless else {}
+    now = now_us()
     rows = []
     for entry in body.transactions:
         time_us, updated_us = (_time(entry, text, timezone) for text in (entry.time, entry.updated_at))

@@ -16,7 +16,7 @@ from app.serving.shop import Shop
 
 
 class NotFinite(Unavailable):
-    """The version is whole, and still unfit to serve."""
+    """The version is intact, and still unfit to serve."""
 
 
 def load_model(shop: Shop, name: str, version: str, catalogue: Catalogue | None = None) -> Model:
@@ -47,7 +47,8 @@ def describe_versions(
 
 def read_status(shop: Shop) -> dict[str, Any]:
     counts = read_totals(shop.database)._asdict()
-    clock, pointers = iso(counts.pop("clock_us")), table.read_pointers(shop.database)
+    clock = iso(counts.pop("newest_us"))
+    pointers = table.read_pointers(shop.database)
     models = {model: pointer.active_version for model, pointer in pointers.items()}
     active = describe_versions(shop, only_active=True)
     warnings = {version["model"]: version["warning"] for version in active if version["warning"]}
@@ -73,8 +74,8 @@ def prune(shop: Shop, model: str | None, keep: int) -> dict[str, list[str]]:
     """Per model, the versions removed. Their rows go first, so none can be activated half gone."""
     removed = {}
     for name in [model] if model else table.read_pointers(shop.database):
-        removed[name] = table.forget_versions(shop.database, name, keep)
+        removed[name] = table.delete_old_versions(shop.database, name, keep)
         for version in removed[name]:
             shop.artifacts.remove(name, version)
-        shop.artifacts.sweep_drafts(name)
+        shop.artifacts.remove_old_drafts(name)
     return removed

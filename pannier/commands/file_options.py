@@ -29,7 +29,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what the import wo
 _ITEMS_SHOWN = 50
 
 
-def echo_reading(report: Mapping[str, Any]) -> None:
+def echo_columns(report: Mapping[str, Any]) -> None:
     echo(
         f"{report['file']} was read as" + (f" an export of {report['profile']}" if report["profile"] else "")
     )

@@ -32,13 +32,13 @@ def import_items(
     columns = parse_columns(column)
     options = FileOptions(encoding, sheet, separator, decimal, columns=columns, verbatim_ids=verbatim_ids)
     with open_import_database(load_settings(), dry_run) as database:
-        listed = importing.read_item_file(database.found, file, options)
-        report = importing.import_items(database.get(), listed, str(file), dry_run)
+        products = importing.read_item_file(database.existing, file, options)
+        report = importing.import_items(database.get_or_create(), products, str(file), dry_run)
     report["notes"] = list(map(for_command_line, report["notes"]))
     if as_json:
         print_json({"dry_run": dry_run} | report)
         return
-    shared.echo_reading(report)
+    shared.echo_columns(report)
     results = {
         f"{'would be ' * dry_run}{result}": report[result] for result in ("new", "unchanged", "changed")
     }

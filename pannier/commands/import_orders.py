@@ -90,8 +90,12 @@ def import_orders(
         for file in files:
             request.name, timezone = str(file), settings.timezone
             with progress_bars() as progress:
-                orders = importing.read_order_file(database.found, file, request, timezone, rejects, progress)
-                report = importing.import_orders(database.get(), orders, request, timezone, pending, progress)
+                orders = importing.read_order_file(
+                    database.existing, file, request, timezone, rejects, progress
+                )
+                report = importing.import_orders(
+                    database.get_or_create(), orders, request, timezone, pending, progress
+                )
             del orders
             report |= report.pop("stored")
             report["notes"] = list(map(for_command_line, report["notes"]))
@@ -104,11 +108,12 @@ def import_orders(
 
 
 def _echo_report(report: dict[str, Any], rejects: Path | None) -> None:
-    shared.echo_reading(report)
+    shared.echo_columns(report)
     dry_run = report["import_id"] is None
     results = {}
     for result, words in _RESULTS.items():
-        transactions, lines = report[result]["transactions"], report[result]["lines"]
+        transactions = report[result]["transactions"]
+        lines = report[result]["lines"]
         if transactions or result in ("new", "unchanged", "replaced"):
             results[f"{'would be ' * dry_run}{words} (transactions: {transactions:,})"] = lines
     if rejects is not None:

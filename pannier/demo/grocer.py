@@ -36,7 +36,8 @@ class Grocer:
 def simulate(shoppers: int = 800, days: int = 240, seed: int = 0) -> Grocer:
     if shoppers < 1 or days < 1:
         raise ValueError("A simulation needs at least one shopper and one day.")
-    plan, rng = read_plan(), np.random.default_rng(seed)
+    plan = read_plan()
+    rng = np.random.default_rng(seed)
     people = draw_shoppers(plan, shoppers, days, rng)
     visits = draw_visits(plan, people, days, rng).with_row_index("visit")
     visits = visits.with_columns(
@@ -76,7 +77,8 @@ def _browsed(plan: Plan, visits: pl.DataFrame, rng: np.random.Generator) -> pl.D
 
 
 def _cooked(plan: Plan, visits: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
-    ingredients, picks = pl.Series(list(plan.meals.values())), []
+    ingredients = pl.Series(list(plan.meals.values()))
+    picks = []
     for (kind,), group in visits.group_by("kind", maintain_order=True):
         counts = rng.poisson(plan.kinds[kind].cooking, len(group))
         meals = rng.choice(len(ingredients), counts.sum(), p=plan.meal_chances(kind))

@@ -15,7 +15,8 @@ _GUEST_VISITS = 0.1  # for each visit of a known shopper
 
 
 def draw_shoppers(plan: Plan, count: int, days: int, rng: np.random.Generator) -> pl.DataFrame:
-    kinds, stores = _by_share(plan.kinds, count, rng), _by_share(plan.stores, count, rng)
+    kinds = _by_share(plan.kinds, count, rng)
+    stores = _by_share(plan.stores, count, rng)
     # Flatter than the shop's own sales, so that favourites say something that popularity does not.
     leanings = {(k, s): np.sqrt(plan.item_chances(k, s)) for k in plan.kinds for s in plan.stores}
     items = plan.catalogue["item"].to_numpy()

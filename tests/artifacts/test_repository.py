@@ -82,7 +82,7 @@ def test_only_abandoned_drafts_are_swept(folder, tmp_path):
     for name in (".draft-old", ".draft-new"):
         (folder.parent / name).mkdir()
     os.utime(folder.parent / ".draft-old", (0, 0))
-    Artifacts(None, tmp_path).sweep_drafts("m")
+    Artifacts(None, tmp_path).remove_old_drafts("m")
     assert sorted(path.name for path in folder.parent.iterdir()) == [".draft-new", "v"]
 
 

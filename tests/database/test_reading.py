@@ -70,9 +70,9 @@ def test_requests_read_the_history_that_training_reads(database):
     put(database, *MIXED)
     sales = read_training_data(database)
     code = {item: at for at, item in enumerate(sales.items)}
-    served, clock_us, *_ = read_histories(database, ["c1", "c2"], [FOREVER] * 2, code)
+    served, newest_us, *_ = read_histories(database, ["c1", "c2"], [FOREVER] * 2, code)
     trained = sales.baskets.by_shopper()
-    assert iso(clock_us) == "2026-01-09T00:00:00Z"
+    assert iso(newest_us) == "2026-01-09T00:00:00Z"
     assert served.bounds.tolist() == trained.bounds.tolist() == [0, 2, 3]
     for name, column in vars(trained.baskets).items():
         np.testing.assert_array_equal(getattr(served.baskets, name), column, name, strict=True)
@@ -87,12 +87,12 @@ def test_history_is_bounded_and_ends_at_each_shoppers_own_moment(database):
             for n in range(count)
         ),
     )
-    clock_us = read_histories(database, [], [], {}).newest_us
+    newest_us = read_histories(database, [], [], {}).newest_us
     histories, *_ = read_histories(
-        database, ["c1", "nobody", "c1", "c1"], [FOREVER, FOREVER, clock_us - 500 * 10**6, UNDATED], {}
+        database, ["c1", "nobody", "c1", "c1"], [FOREVER, FOREVER, newest_us - 500 * 10**6, UNDATED], {}
     )
     assert np.diff(histories.bounds).tolist() == [limits.HISTORY, 0, 50, 0]
-    assert histories.baskets.day[limits.HISTORY - 1] * 86_400e6 == pytest.approx(clock_us, abs=10)
+    assert histories.baskets.day[limits.HISTORY - 1] * 86_400e6 == pytest.approx(newest_us, abs=10)
     assert set(histories.baskets.items) == {-1}
 
 

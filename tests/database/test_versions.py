@@ -3,7 +3,7 @@ import pytest
 from app.core.errors import Conflict, NotFound
 from app.database.versions import (
     activate,
-    forget_versions,
+    delete_old_versions,
     read_database_time,
     read_pointers,
     read_versions,
@@ -58,7 +58,7 @@ def test_of_overlapping_jobs_the_one_with_fresher_data_wins(database):
 def test_pruning_spares_the_newest_the_active_and_its_rollback_target(database):
     for version in "abcde":
         publish(database, version, live=version <= "c")
-    assert forget_versions(database, "m", keep=1) == ["d", "a"]
+    assert delete_old_versions(database, "m", keep=1) == ["d", "a"]
     assert (roll_back(database), rollback_target(database, "m")) == ("b", None)
     with pytest.raises(NotFound):
         activate(database, "m", "a")

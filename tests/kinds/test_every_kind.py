@@ -30,10 +30,10 @@ def stored(origin, trained, kind):
     return trained.artifacts.load(MODELS[kind], origin.active(MODELS[kind]))
 
 
-def test_it_loads_and_gives_the_same_probabilities_each_time(origin, trained, kind):
+def test_it_loads_and_gives_the_same_answers_each_time(origin, trained, kind):
     first, second = (load_model(trained, MODELS[kind], origin.active(MODELS[kind])) for _ in range(2))
     assert len(first.probe()) > 0
-    assert ((first.probe() > 0) & (first.probe() < 1)).all()
+    assert (first.probe() > 0).all()
     np.testing.assert_array_equal(first.probe(), second.probe())
 
 

@@ -9,7 +9,7 @@ from app.artifacts.bundle import Bundle
 from app.serving.evaluation import Estimate, Evaluation
 from app.serving.kinds import Model
 from training.kinds.spec import ModelSpec
-from training.report.parts import ReportContent
+from training.report.parts import Axis, Bars, ReportContent, Section, bars
 from training.run import TrainedModel
 from training.settings import setting
 
@@ -43,8 +43,13 @@ class SizeSpec(ModelSpec):
         return SizeModel(stored)
 
     def evaluation(self, metrics):
-        share = metrics["within_three"]
+        if (share := metrics["within_three"]) is None:
+            return None
         return Evaluation("hit rate", Estimate(share, share, share), "guessing", Estimate(0.1, 0.1, 0.1))
 
     def report(self, metrics, bundle, name_of):
-        return ReportContent(f"It is within three items {metrics['within_three']:.0%} of the time.", {}, [])
+        share = metrics["within_three"]
+        chart = bars("Hit rate", "", ["Pannier"], Axis("Share", "percent"), Bars("Share", [share]))
+        return ReportContent(
+            f"It is within three items {share:.0%} of the time.", {}, [Section("Accuracy", [chart])]
+        )

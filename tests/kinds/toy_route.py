@@ -1,4 +1,4 @@
-"""A whole route, as docs/architecture.md describes."""
+"""A route that serves the toy kind, and one that declares no access."""
 
 from fastapi import APIRouter
 

@@ -83,7 +83,7 @@ def test_the_tally_tells_visible_removed_and_absent_items_apart():
     counts = ("true_positives", "false_negatives", "false_positives", "true_negatives")
     rates = {"threshold": 0.3, "error": 0.5, "tpr": 0.5, "removed_tpr": 0, "fpr": 0.5}
     assert cells.confusion(0.3) == dict.fromkeys(counts, 6_000) | rates
-    assert cells.copying() == {"tpr": 0.5, "error": 0.25}
+    assert cells.identity_baseline() == {"tpr": 0.5, "error": 0.25}
     corners = {(point["fpr"], point["tpr"], point["removed_tpr"]) for point in cells.roc()}
     assert corners == {(1, 1, 1), (0.5, 1, 1), (0.5, 0.5, 0), (0, 0.5, 0), (0, 0, 0)}
 

@@ -121,7 +121,8 @@ def _ranking_figures(
     def coverage(rows: Ints) -> float:
         return np.count_nonzero(np.bincount(shown[np.isin(owner, rows)])) / item_count
 
-    shown, owner = np.concatenate(lists), np.repeat(np.arange(len(lists)), [len(items) for items in lists])
+    shown = np.concatenate(lists)
+    owner = np.repeat(np.arange(len(lists)), [len(items) for items in lists])
     covered = coverage(owner)
     # A resample repeats carts and so covers fewer items: only its spread is used.
     spread = 1.96 * np.std([coverage(rows) for rows in _resamples(len(partials), rng)[:40]])

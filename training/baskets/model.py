@@ -11,7 +11,7 @@ from training.baskets.generator.amounts import fit_amounts
 from training.baskets.generator.trainer import fit_network, train_generator
 from training.baskets.items import count_buyers, find_dormant
 from training.baskets.paper.trainer import train_paper
-from training.baskets.recommender.folds import train_on_other_rank
+from training.baskets.recommender.folds import train_on_other_process
 from training.baskets.recommender.trainer import train_recommender
 from training.influence import limit_orders, without_catch_alls
 from training.run import Run, TrainedModel
@@ -26,8 +26,8 @@ def train_default_baskets(
     generator: GeneratorConfig,
     run: Run,
 ) -> TrainedModel:
-    limited = _limited(sales)
-    run.distributed.broadcast_task(partial(_on_other_rank, limited, catalogue, recommender, generator))
+    limited = _capped_per_buyer(sales)
+    run.distributed.broadcast_task(partial(_on_other_process, limited, catalogue, recommender, generator))
     parts = {
         "recommender": train_recommender(limited, catalogue, recommender, run),
         "generator": train_generator(limited, generator, run),
@@ -40,11 +40,11 @@ def train_default_baskets(
 
 
 def train_paper_baskets(sales: TrainingData, config: PaperBasketsConfig, run: Run) -> TrainedModel:
-    paper = train_paper(_limited(sales), config, run)
+    paper = train_paper(_capped_per_buyer(sales), config, run)
     return TrainedModel(_bundle(sales, {"paper": paper.bundle}), paper.metrics, paper.summary)
 
 
-def _on_other_rank(
+def _on_other_process(
     sales: TrainingData,
     catalogue: Catalogue,
     recommender: RecommenderConfig,
@@ -52,7 +52,7 @@ def _on_other_rank(
     run: Run,
 ) -> None:
     """In a distributed training, the other processes take the two auto-encoders' steps in the same order."""
-    train_on_other_rank(sales, catalogue, recommender, run)
+    train_on_other_process(sales, catalogue, recommender, run)
     fit_network(sales, generator, run)
 
 
@@ -62,7 +62,7 @@ def _bundle(sales: TrainingData, parts: dict[str, Bundle]) -> Bundle:
     return Bundle(arrays, values, parts | {"amounts": fit_amounts(sales)})
 
 
-def _limited(sales: TrainingData) -> TrainingData:
+def _capped_per_buyer(sales: TrainingData) -> TrainingData:
     _check(sales)
     return limit_orders(without_catch_alls(sales))
 

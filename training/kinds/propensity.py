@@ -32,7 +32,8 @@ class _PropensitySpec(ModelSpec[Data]):
     def evaluation(self, metrics: Metrics) -> Evaluation | None:
         if not (network := metrics["network"]):
             return None
-        ratio, observed = network["predicted_over_observed"], metrics["held_out"]["positives"]
+        ratio = network["predicted_over_observed"]
+        observed = metrics["held_out"]["positives"]
         is_off = not 1 / _MAX_MISCALIBRATION <= ratio <= _MAX_MISCALIBRATION
         said = f"On held-out data its probabilities came to {ratio:.2f} times the observed rate."
         miscalibration = said if is_off and max(observed, ratio * observed) >= _MIN_EVENTS else None

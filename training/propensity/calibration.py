@@ -27,7 +27,8 @@ def calibrate(logits: Floats, labels: Bools, periods: Ints) -> Calibration:
     unit = (np.append(centred @ centred, np.bincount(periods)) / 8 + _SLOPE_PRIOR) ** -0.5
 
     def loss(guess: Floats) -> tuple[float, Floats]:
-        slope, levels = guess[0] * unit[0], guess[1:] * unit[1:]
+        slope = guess[0] * unit[0]
+        levels = guess[1:] * unit[1:]
         fitted = slope * centred + levels[periods]
         chances, drift = expit(fitted), np.diff(levels)
         errors = chances - labels
@@ -54,5 +55,6 @@ def next_intercept(intercepts: Floats, lags: Floats) -> float:
     changes = -np.diff(np.interp(lags[0] + horizons, lags, intercepts))
     if len(changes) < 3:
         return float(intercepts[0])
-    trend, variance = changes.mean(), 2 * changes.var(ddof=1) / len(changes)
+    trend = changes.mean()
+    variance = 2 * changes.var(ddof=1) / len(changes)
     return float(intercepts[0] + trend * max(0, 1 - variance / (trend**2 + 1e-12)))

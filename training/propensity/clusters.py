@@ -42,7 +42,8 @@ def segments(
     # Segments describe today's shoppers, so they come from the newest snapshot.
     chosen = np.flatnonzero(examples.periods == examples.periods.min())
     chosen = chosen[sample(len(chosen), encoded.affordable(_SAMPLE), rng)]
-    points, labels = encoded.inputs(chosen), examples.labels[chosen]
+    points = encoded.inputs(chosen)
+    labels = examples.labels[chosen]
     column = encoded.piecewise.column.numpy()
     spread = np.sqrt(np.bincount(column, points.var(0), len(strengths)) + 1e-6)
     weak = strengths < _WEAKEST_COLUMN * strengths.max()
@@ -97,5 +98,6 @@ def _rates(clusters: Ints, labels: Bools, count: int) -> Floats:
 
 def _centres(points: Floats, weights: Floats, norm: int) -> Centres:
     centres = Centres(len(points), len(weights), norm)
-    centres.centres, centres.weights = torch.from_numpy(points).float(), torch.from_numpy(weights)
+    centres.centres = torch.from_numpy(points).float()
+    centres.weights = torch.from_numpy(weights)
     return centres

@@ -19,22 +19,22 @@ Callback = Callable[[int, Encoded, Network], None]
 
 
 class LearningCurve:
-    def __init__(self, seen: Examples, held: Examples, rng: np.random.Generator) -> None:
-        self._seen, self._held = (part.take(sample(len(part), _ROWS, rng)) for part in (seen, held))
+    def __init__(self, train: Examples, test: Examples, rng: np.random.Generator) -> None:
+        self._train, self._test = (part.take(sample(len(part), _ROWS, rng)) for part in (train, test))
         self.points: list[dict[str, float | None]] = []
 
     @torch.no_grad()
     def __call__(self, step: int, encoded: Encoded, network: Network) -> None:
-        seen, held = self._seen, self._held
-        inputs = encoded.piecewise(encoded.knots.positions(np.concatenate([seen.rows, held.rows])))
-        own, new = np.split(copy.deepcopy(network).cpu()(inputs).mean(0).numpy(), [len(seen)])
-        slope, intercepts, loss = calibrate(own, seen.labels, seen.periods)
+        train, test = self._train, self._test
+        inputs = encoded.piecewise(encoded.knots.positions(np.concatenate([train.rows, test.rows])))
+        own, new = np.split(copy.deepcopy(network).cpu()(inputs).mean(0).numpy(), [len(train)])
+        slope, intercepts, loss = calibrate(own, train.labels, train.periods)
         logits = slope * new + intercepts[0]
         self.points.append(
             {
                 "step": step,
                 "training_loss": round(loss, 4),
-                "held_out_loss": round(float((np.logaddexp(0, logits) - held.labels * logits).mean()), 4),
-                "held_out_auc": round(auc(held.labels, new)[0], 4) if held.rarer else None,
+                "held_out_loss": round(float((np.logaddexp(0, logits) - test.labels * logits).mean()), 4),
+                "held_out_auc": round(auc(test.labels, new)[0], 4) if test.minority_count else None,
             }
         )

@@ -66,7 +66,8 @@ def encode(examples: Examples, pieces: int, breaks: bool = False) -> Encoded:
     knots = Knots(np.concatenate(cuts), starts, np.array(gaps, np.int64), np.array(levels, np.int64))
     positions = knots.positions(examples.rows)
 
-    piecewise, layout = PiecewiseLinear(len(inputs)), torch.tensor(inputs)
+    piecewise = PiecewiseLinear(len(inputs))
+    layout = torch.tensor(inputs)
     piecewise.column = layout[:, 0].long()
     piecewise.foot = layout[:, 1:2].clone()
     piecewise.end = layout[:, 2:].clone()

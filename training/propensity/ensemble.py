@@ -76,7 +76,10 @@ def fit_ensemble(
 
 def _encode(examples: Examples, groups: int, config: PropensityConfig) -> Encoded:
     """As finely as the data allows, and more coarsely in a very wide table."""
-    outcomes, room = examples.rarer * groups // len(examples), inputs_per_column(len(examples.columns))
+    outcomes, room = (
+        examples.minority_count * groups // len(examples),
+        inputs_per_column(len(examples.columns)),
+    )
     pieces = max(_MIN_PIECES, min(outcomes // _OUTCOMES_A_PIECE, room))
     breaks = not examples.from_history and outcomes >= _OUTCOMES_FOR_BREAKS and room >= _ROOM_FOR_BREAKS
     return encode(examples, min(pieces, config.pieces), breaks)
@@ -119,7 +122,8 @@ def _scales(encoded: Encoded, strengths: Floats) -> Floats:
 
     A number that is cut into many ramps gets no more say for that.
     """
-    column, rising = encoded.piecewise.column.numpy(), encoded.rising
+    column = encoded.piecewise.column.numpy()
+    rising = encoded.rising
     pieces = np.bincount(column, rising)[column]
     return np.asarray(2 * strengths[:, column] / np.where(rising, np.sqrt(np.maximum(pieces / 4, 1)), 1))
 

@@ -66,7 +66,7 @@ def logistic_regression(examples: Examples, rows: Floats, rng: np.random.Generat
 
     chosen = sample(len(examples), encoded.affordable(50_000), rng)
     seen = examples.take(chosen)
-    if not seen.rarer:
+    if not seen.minority_count:
         return np.full(len(rows), examples.labels.mean())
     inputs = ranks(encoded.inputs(chosen))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

@@ -29,7 +29,7 @@ class Examples:
         return self.lags is not None
 
     @property
-    def rarer(self) -> int:
+    def minority_count(self) -> int:
         """How many have the less common outcome."""
         return int(min(self.labels.sum(), (~self.labels).sum()))
 

@@ -24,7 +24,8 @@ _WEEKS = 26
 class ItemFeatures:
     def __init__(self, sales: TrainingData, catalogue: Catalogue, horizon_days: int) -> None:
         baskets = sales.baskets
-        self._horizon, self._count = horizon_days, len(sales.items)
+        self._horizon = horizon_days
+        self._count = len(sales.items)
         self._items = baskets.items
         self._days = np.repeat(baskets.day, baskets.sizes)
         shoppers = np.repeat(baskets.shopper, baskets.sizes)
@@ -66,13 +67,15 @@ class ItemFeatures:
         weeks = ((day - self._days[start:end]) // 7).astype(np.int64).clip(max=_WEEKS - 1)
         sold = np.bincount(self._items[start:end] * np.int64(_WEEKS) + weeks, minlength=self._count * _WEEKS)
         sold = sold.reshape(self._count, _WEEKS)
-        totals, shares = sold.sum(1), sold.sum(0) / max(end - start, 1)
+        totals = sold.sum(1)
+        shares = sold.sum(0) / max(end - start, 1)
         steady = totals**2 * (shares @ shares) + totals
         return np.asarray(np.log((np.square(sold).sum(1) + _PRIOR_LINES) / (steady + _PRIOR_LINES)))
 
     def _lift(self, hits: Bools, counted: Bools) -> Floats:
         """Per item, how far the share of hits among its oldest lines lies above the shop's."""
-        items, hits = self._items[: len(hits)][counted], hits[counted]
+        items = self._items[: len(hits)][counted]
+        hits = hits[counted]
         excess = np.bincount(items, hits - hits.sum() / max(len(hits), 1), self._count)
         return excess / (np.bincount(items, minlength=self._count) + _PRIOR_LINES)
 

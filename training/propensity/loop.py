@@ -36,7 +36,8 @@ class TrainingLoop:
         self._periods = self._tensor(examples.periods).long()
         self.network = Network(members, [len(self._piecewise.column), *hidden]).to(device)
         # A level per member and period takes up the shop's busy and quiet times. It is not served.
-        buyers, shoppers = np.bincount(examples.periods, examples.labels), np.bincount(examples.periods)
+        buyers = np.bincount(examples.periods, examples.labels)
+        shoppers = np.bincount(examples.periods)
         self._levels = self._tensor(np.log((buyers + 0.5) / (shoppers - buyers + 0.5))).float()
         self._levels = self._levels.repeat(members, 1).requires_grad_()
 

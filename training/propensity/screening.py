@@ -62,12 +62,12 @@ def is_id(column: Column, values: NDArray[Any]) -> bool:
 def leaks_label(column: Column, numbers: Floats, labels: Bools) -> bool:
     """Whether this column alone, its gaps included, all but tells the label of rows it was not fitted on."""
     known = ~np.isnan(numbers)
-    rarer = min(labels.sum(), (~labels).sum())
+    minority_count = min(labels.sum(), (~labels).sum())
     if column.kind == "category":
         bins = np.where(known, numbers + 1, 0).astype(np.int64)
     else:
         # Among many columns and a handful of buyers, one may rank them well by luck.
-        chance = 4.5 * np.sqrt(len(labels) / (12 * rarer * (len(labels) - rarer)))
+        chance = 4.5 * np.sqrt(len(labels) / (12 * minority_count * (len(labels) - minority_count)))
         if known.all() and abs(auc(labels, numbers)[0] - 0.5) >= min(max(_LEAK_AUC - 0.5, chance), 0.5):
             return True
         knots = cut(numbers[np.isfinite(numbers)], min(64, max(2, len(labels) // 20)))

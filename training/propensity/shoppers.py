@@ -9,7 +9,7 @@ from app.propensity.history import RECENCY
 from training.propensity.config import Config
 from training.propensity.examples import MIN_PER_OUTCOME, Examples
 from training.propensity.snapshots import Snapshots
-from training.propensity.trainer import HoldoutSplit, one_thread, random_split, train
+from training.propensity.trainer import HoldoutSplit, fit_and_evaluate, one_thread, random_split
 from training.run import Run, TrainedModel
 
 _ENOUGH_SHOPPERS = 30
@@ -21,7 +21,7 @@ def train_shoppers(
 ) -> TrainedModel:
     snapshots = Snapshots(sales, catalogue, horizon_days)
     examples = snapshots.examples(config.max_rows, run)
-    model, metrics, summary = train(examples, _holdout(snapshots, examples, run), config, run)
+    model, metrics, summary = fit_and_evaluate(examples, _holdout(snapshots, examples, run), config, run)
     absences = examples.rows[:, RECENCY]
     longest = float(absences[np.isfinite(absences)].max(initial=0)) + horizon_days
     # Shoppers with no dated purchase count as long gone, unless there were enough to learn about them.
@@ -47,8 +47,8 @@ def train_shoppers(
 def _holdout(snapshots: Snapshots, examples: Examples, run: Run) -> HoldoutSplit:
     """Predict the newest snapshot from outcomes that were known on its date, if history is long enough."""
     dates = snapshots.dates
-    seen = examples.take(dates[examples.periods] + snapshots.horizon_days <= dates[0])
-    held = examples.take(examples.periods == 0)
-    if seen.rarer >= MIN_PER_OUTCOME and len(seen) >= len(held):
-        return HoldoutSplit(seen, held, "the newest snapshot, predicted from earlier ones")
+    train = examples.take(dates[examples.periods] + snapshots.horizon_days <= dates[0])
+    test = examples.take(examples.periods == 0)
+    if train.minority_count >= MIN_PER_OUTCOME and len(train) >= len(test):
+        return HoldoutSplit(train, test, "the newest snapshot, predicted from earlier ones")
     return random_split(examples, run, "a random fifth of the shoppers, on the newest snapshot")

@@ -35,7 +35,8 @@ class Snapshots:
         # By the calendar. All other days are on the shop's clock.
         self.first_day = float(baskets.day[known][0])
         baskets = baskets.on(clock)
-        self._days, self._buyers = baskets.day[known], baskets.shopper[known]
+        self._days = baskets.day[known]
+        self._buyers = baskets.shopper[known]
         self.horizon_days = horizon_days
         self.opening = float(self._days[0])
         self.newest = float(baskets.day[-1])
@@ -64,7 +65,8 @@ class Snapshots:
             room = int(most * shares[period] / shares[period:].sum())
             shoppers = shoppers[sample(len(shoppers), room, rng)]
             most -= len(shoppers)
-            as_of, item_features = np.full(len(shoppers), date), self.item_features.at(date)
+            as_of = np.full(len(shoppers), date)
+            item_features = self.item_features.at(date)
             spans = bounds[shoppers], bounds[shoppers + 1]
             rows = features(baskets, *spans, as_of, self.horizon_days, self.opening, item_features)
             first, end = np.searchsorted(self._days, [date, date + self.horizon_days], "right")

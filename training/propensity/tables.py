@@ -15,7 +15,7 @@ from training.propensity import screening
 from training.propensity.config import Config
 from training.propensity.encoding import inputs_per_column
 from training.propensity.examples import MIN_PER_OUTCOME, Examples, sample
-from training.propensity.trainer import one_thread, random_split, train
+from training.propensity.trainer import fit_and_evaluate, one_thread, random_split
 from training.run import Run, TrainedModel
 
 MAX_COLUMNS = 1_000
@@ -43,7 +43,7 @@ def train_table(
     chosen = sample(len(labelled), max(config.max_rows, enough), run.rng("rows"))
     features = {name: values[labelled[chosen]] for name, values in columns.items() if name != label}
     examples, left_out = examples_of(features, labels[chosen], keep, run)
-    model, metrics, summary = train(
+    model, metrics, summary = fit_and_evaluate(
         examples, random_split(examples, run, "a random fifth of the rows"), config, run
     )
 

@@ -1,4 +1,4 @@
-"""From examples to a model with its figures: a trial on held-out rows, then a fit on them all."""
+"""From examples to a model with its figures: an evaluation on held-out rows, then a fit on them all."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,8 +26,8 @@ _PROFILED_CELLS = 2_000_000
 class HoldoutSplit:
     """A split that no choice of the training has seen."""
 
-    seen: Examples
-    held: Examples
+    train: Examples
+    test: Examples
     method: str
 
 
@@ -44,8 +44,8 @@ def one_thread() -> Iterator[None]:
 
 
 def random_split(examples: Examples, run: Run, method: str) -> HoldoutSplit:
-    held = examples.folds(5, run.rng("trial")) == 0
-    return HoldoutSplit(examples.take(~held), examples.take(held & (examples.periods == 0)), method)
+    test = examples.folds(5, run.rng("trial")) == 0
+    return HoldoutSplit(examples.take(~test), examples.take(test & (examples.periods == 0)), method)
 
 
 def _fit(
@@ -56,7 +56,7 @@ def _fit(
     return fit_ensemble(examples, config, mask, run, stage, callback)
 
 
-def train(
+def fit_and_evaluate(
     examples: Examples, holdout: HoldoutSplit, config: Config, run: Run
 ) -> tuple[Model, dict[str, Any], list[str]]:
     """The model, its metrics and a summary."""
@@ -72,36 +72,37 @@ def train(
 
 
 def _evaluate(holdout: HoldoutSplit, config: Config, mask: Mask, run: Run) -> dict[str, Any]:
-    seen, held = holdout.seen, holdout.held
-    split = {"method": holdout.method, "rows": len(held), "positives": int(held.labels.sum())}
+    train, test = holdout.train, holdout.test
+    split = {"method": holdout.method, "rows": len(test), "positives": int(test.labels.sum())}
     names = ("network", "dropout_twin", "logistic_regression", "base_rate")
     metrics: dict[str, Any] = {"held_out": split} | dict.fromkeys(names)
-    if not held.rarer or not seen.rarer:
+    if not test.minority_count or not train.minority_count:
         return metrics
-    twins = {"network": mask}
+    variants = {"network": mask}
     if isinstance(config, PaperPropensityConfig):  # the paper compares its mask with dropout
-        twins["dropout_twin"] = "dropout"
-    for name, kind in twins.items():
-        curve = LearningCurve(seen, held, run.rng("curves"))
-        model = _fit(seen, config, kind, run, "Testing the propensity network", curve)
-        metrics[name] = figures(held.labels, model.score(held.rows).probabilities)
+        variants["dropout_twin"] = "dropout"
+    for name, kind in variants.items():
+        curve = LearningCurve(train, test, run.rng("curves"))
+        model = _fit(train, config, kind, run, "Testing the propensity network", curve)
+        metrics[name] = figures(test.labels, model.score(test.rows).probabilities)
         metrics[name]["learning_curve"] = curve.points
-    linear = logistic_regression(seen, held.rows, run.rng("logistic"))
-    base_rate = np.full(len(held), seen.labels[seen.periods == seen.periods.min()].mean())
+    linear = logistic_regression(train, test.rows, run.rng("logistic"))
+    base_rate = np.full(len(test), train.labels[train.periods == train.periods.min()].mean())
     return metrics | {
-        "logistic_regression": figures(held.labels, linear),
-        "base_rate": figures(held.labels, base_rate),
+        "logistic_regression": figures(test.labels, linear),
+        "base_rate": figures(test.labels, base_rate),
     }
 
 
 def _summary(metrics: dict[str, Any]) -> list[str]:
-    own, held = metrics["network"], metrics["held_out"]
+    own = metrics["network"]
+    test = metrics["held_out"]
     segments = f"It found {len(metrics['segments'])} segments."
     if own is None:
         return ["The held-out rows all had one outcome, so its accuracy could not be measured.", segments]
     low, high = own["auc_interval"]
     return [
-        f"On {held['rows']:,} held-out examples its AUC is {own['auc']:.3f} ({low:.3f} to {high:.3f}); "
+        f"On {test['rows']:,} held-out examples its AUC is {own['auc']:.3f} ({low:.3f} to {high:.3f}); "
         f"logistic regression has {metrics['logistic_regression']['auc']:.3f}, and guessing 0.5.",
         f"The tenth it ranks highest buys {own['top_decile_lift']:.1f} times as often as the average.",
         segments,

@@ -75,7 +75,7 @@ def intervals(title: str, note: str, axis: Axis, estimates: Iterable[Interval]) 
 
 
 def lines(title: str, note: str, x: Axis, y: Axis, *series: Line) -> Panel | None:
-    """A muted line is a yardstick, and is not worth a chart by itself."""
+    """A muted line is a baseline, and is not worth a chart by itself."""
     whole = (line._replace(points=[point for point in line.points if None not in point]) for line in series)
     drawn = [line for line in whole if line.points]
     chart = {"type": "lines", "x": x._asdict(), "y": y._asdict(), "series": [one._asdict() for one in drawn]}

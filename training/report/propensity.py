@@ -42,7 +42,8 @@ def _verdict(metrics: Metrics) -> str:
     )
     if None in (lift, positives, rows):
         return "Its accuracy could not be measured: the held-out cases all had one outcome."
-    top, overall = f"{min(lift * positives / rows, 1):.0%}", f"{positives / rows:.0%}"
+    top = f"{min(lift * positives / rows, 1):.0%}"
+    overall = f"{positives / rows:.0%}"
     if days := get_in(metrics, "horizon_days"):
         return (
             f"Of the likeliest tenth of shoppers, {top} buy within {days} days; of all shoppers, {overall}."
@@ -106,7 +107,8 @@ def _against_baselines(metrics: Metrics) -> Section:
 
 def _from_the_top(bins: list[Metrics] | None) -> list[tuple[float, float]]:
     """The cases and the positives above each cut. The bins are tenths of the ranking, lowest first."""
-    sizes, rates = column(bins, "rows")[::-1], column(bins, "observed")[::-1]
+    sizes = column(bins, "rows")[::-1]
+    rates = column(bins, "observed")[::-1]
     if None in sizes or None in rates:
         return []
     positives = (size * rate for size, rate in zip(sizes, rates, strict=True))
@@ -142,7 +144,8 @@ def _learning_curves(metrics: Metrics) -> Section:
 
 
 def _segments(metrics: Metrics) -> Section:
-    profiles, from_history = get_in(metrics, "segments") or [], bool(get_in(metrics, "horizon_days"))
+    profiles = get_in(metrics, "segments") or []
+    from_history = bool(get_in(metrics, "horizon_days"))
     names = [f"Segment {cluster}" for cluster in column(profiles, "cluster")]
     rate = "Purchase rate" if from_history else "Positive rate"
 

@@ -67,7 +67,8 @@ class BasketNetwork(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.shape = shape
-        tokens, width = shape.best_sellers + shape.groups, shape.width
+        tokens = shape.best_sellers + shape.groups
+        width = shape.width
         self.register_buffer("members", torch.empty(tokens, shape.group_size, dtype=torch.long))
         self.register_buffer("token_of", torch.empty(shape.items, dtype=torch.long))
         self.register_buffer("place_of", torch.empty(shape.items, dtype=torch.long))

@@ -105,7 +105,8 @@ class SequentialGenerator:
         """Bayes' rule over contexts. Merely starting from the required items would favour small baskets."""
         count = len(required)
         large_enough = table[:, 0] >= min(count, table[:, 0].max())
-        table, weights = table[large_enough], weights[large_enough]
+        table = table[large_enough]
+        weights = weights[large_enough]
         table[:, 0] = table[:, 0].clip(count)
         if len(table) > _MAX_CONTEXTS:
             # Importance sampling, leaning to the large baskets that the required items make likely.
@@ -113,13 +114,15 @@ class SequentialGenerator:
             cumulative = np.cumsum(weights * proposal)
             spaced = (np.arange(_MAX_CONTEXTS) + rng.random()) / _MAX_CONTEXTS * cumulative[-1]
             chosen, repeats = np.unique(np.searchsorted(cumulative, spaced), return_counts=True)
-            table, weights = table[chosen], repeats / proposal[chosen]
+            table = table[chosen]
+            weights = repeats / proposal[chosen]
         # They are in a basket of size n if any of its n! / (n - count)! ordered draws begins with them.
         log_weights = np.log(weights) + gammaln(table[:, 0] + 1) - gammaln(table[:, 0] - count + 1)
         contexts = self._season_knots.contexts(table, self._device)
         items = torch.as_tensor(required, dtype=torch.long, device=self._device).expand(len(table), count)
         for step in range(count):
-            shown, wanted = _lines(items[:, :step]), _lines(items[:, step : step + 1])
+            shown = _lines(items[:, :step])
+            wanted = _lines(items[:, step : step + 1])
             log_weights += self._network(contexts, shown, wanted).cpu().numpy()
         return table, softmax(log_weights)
 

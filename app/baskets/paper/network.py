@@ -50,7 +50,7 @@ class AutoEncoder(nn.Module):
     def loss(self, shown: ItemSets, whole: ItemSets) -> Tensor:
         """Equation 5, per basket: cross-entropy against the whole basket, with no dense target."""
         logits = self.forward(shown)
-        bought = logits[self._indices(whole.owners), self._indices(whole.items)]
+        bought = logits[self._indices(whole.rows_of_items), self._indices(whole.items)]
         return (functional.softplus(logits).sum() - bought.sum()) / len(whole)
 
     @torch.no_grad()
@@ -61,7 +61,8 @@ class AutoEncoder(nn.Module):
         return (self.decoder[self._indices(items)] @ lost.T).cpu().numpy()
 
     def _summed(self, shown: ItemSets) -> Tensor:
-        items, starts = self._indices(shown.items), self._indices(shown.starts[:-1])
+        items = self._indices(shown.items)
+        starts = self._indices(shown.starts[:-1])
         return functional.embedding_bag(items, self.encoder, starts, mode="sum") + self.encoder_bias
 
     def _indices(self, values: Ints) -> Tensor:

@@ -27,7 +27,7 @@ class ItemSets:
         return len(self.starts) - 1
 
     @property
-    def owners(self) -> Ints:
+    def rows_of_items(self) -> Ints:
         """The basket of each entry of `items`."""
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 

@@ -79,12 +79,14 @@ def add_neighbours(
             if weight == 0:
                 break
             bags.items[bagged], bags.weights[bagged] = proxy, weight * (1 if at == f.SUMS else sources)
-            size, bagged = size + bags.weights[bagged], bagged + 1
+            size = size + bags.weights[bagged]
+            bagged = bagged + 1
             for pair in range(unsigned(starts[proxy]), unsigned(starts[proxy + 1])):
                 if not has_sales[unsigned(neighbours[pair])]:
                     continue
                 used = add_item(slots, items, rows, used, neighbours[pair])
-                row, values = rows[slots[unsigned(neighbours[pair])]], pair_features[pair]
+                row = rows[slots[unsigned(neighbours[pair])]]
+                values = pair_features[pair]
                 for column in range(f.PAIR_COUNT):
                     value = weight * values[column]
                     row[unsigned(at + column)] += value

@@ -46,8 +46,10 @@ def select_candidates(
     slots, items, rows, keys, context = accumulator
     known = out.features.shape[1] > f.TASTE_DAE
     for request in range(len(plans)):
-        wanted, restricted = plans[request, 0], plans[request, 1]
-        in_cart, bag = bounds[3 * request + 1] - bounds[3 * request], request * (1 + known)
+        wanted = plans[request, 0]
+        restricted = plans[request, 1]
+        in_cart = bounds[3 * request + 1] - bounds[3 * request]
+        bag = request * (1 + known)
         used = int64(0)
         for position in range(bounds[3 * request], bounds[3 * request + 2]):
             used = add_item(slots, items, rows, used, codes[position])
@@ -59,7 +61,8 @@ def select_candidates(
             )
         for slot in range(in_cart):
             keys[slot] = slot
-        remembered, used = used, add_neighbours(graph, accumulator, used, in_cart, int64(f.SUMS), bags, bag)
+        remembered = used
+        used = add_neighbours(graph, accumulator, used, in_cart, int64(f.SUMS), bags, bag)
         if known:
             bought = int64(0)
             for slot in range(remembered):

@@ -49,13 +49,16 @@ class FeatureExtractor:
             self._threads.accumulator = Accumulator.blank(len(self.graph.item_features))
         runs = [run for q in queries for run in (q.cart, q.banned, NOTHING if q.only is None else q.only)]
         plans = [(self.wanted(q.k), q.only is not None, *visits_of(q, histories)) for q in queries]
-        codes, bounds = np.concatenate(runs, dtype=np.int32), offsets([len(run) for run in runs])
+        codes = np.concatenate(runs, dtype=np.int32)
+        bounds = offsets([len(run) for run in runs])
         history, sides = _NO_VISITS, 1
         if histories:
             baskets = histories.baskets
-            history, sides = HistoryArrays(baskets.day, baskets.starts, baskets.items, float(now)), 2
+            history = HistoryArrays(baskets.day, baskets.starts, baskets.items, float(now))
+            sides = 2
 
-        count, rows = len(queries), sum(plan[0] for plan in plans)
+        count = len(queries)
+        rows = sum(plan[0] for plan in plans)
         room = PROXIES * (sum(len(query.cart) for query in queries) + FAVOURITES * count)
         bags = Bags(
             np.empty(room, np.int64),

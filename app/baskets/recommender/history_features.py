@@ -37,7 +37,8 @@ def add_history(
     visits = lines = 0
     age = away = total_60 = total_14 = total_overlap = 0.0
     for entry in range(end - 1, first - 1, -1):
-        size, shared = starts[entry + 1] - starts[entry], 0
+        size = starts[entry + 1] - starts[entry]
+        shared = 0
         if size == 0:
             continue
         age = max(now - days[entry], age) if days[entry] > -math.inf else age + UNDATED_GAP
@@ -47,7 +48,8 @@ def add_history(
                 used = add_item(slots, items, rows, used, bought[line])
                 shared += slots[bought[line]] < in_cart
         # Rates fade from the shopper's own last visit, so a long absence does not erase their history.
-        weight_60, weight_14 = 0.5 ** min((age - away) / 60, 30.0), 0.5 ** min((age - away) / 14, 30.0)
+        weight_60 = 0.5 ** min((age - away) / 60, 30.0)
+        weight_14 = 0.5 ** min((age - away) / 14, 30.0)
         overlap = shared * shared / (size * max(in_cart, 1))
         for line in range(starts[entry], starts[entry + 1]):
             if bought[line] >= 0:
@@ -66,9 +68,11 @@ def add_history(
 
     distinct = familiar = 0
     for slot in range(used):
-        count, since = rows[slot, f.OWN_COUNT], rows[slot, f.OWN_DAYS]
+        count = rows[slot, f.OWN_COUNT]
+        since = rows[slot, f.OWN_DAYS]
         if count > 0:
-            distinct, familiar = distinct + 1, familiar + (slot < in_cart)
+            distinct = distinct + 1
+            familiar = familiar + (slot < in_cart)
             # The mean of the shopper's own intervals, with the item's usual one counted as one more.
             interval = (rows[slot, f.DUE] - since + item_features[items[slot], f.GAP]) / count
             rows[slot, f.DUE] = since / (1 + interval)

@@ -41,7 +41,8 @@ def build_graph(bundle: Bundle, item_index: ItemIndex) -> NeighbourGraph:
     )
     item_features[~item_index.has_sales] = 0
     has_sales = item_features[:, RATE] > 0
-    sold, unsold = np.flatnonzero(has_sales), np.flatnonzero(~has_sales)
+    sold = np.flatnonzero(has_sales)
+    unsold = np.flatnonzero(~has_sales)
     best_first = sold[np.argsort(-item_features[sold, FORECAST], kind="stable")]
     proxies, shares = _proxies(item_index, best_first, unsold)
 
@@ -91,6 +92,7 @@ def _cold_items(unsold: Ints, proxies: Ints, shares: Floats) -> tuple[Ints, Ints
     cold_items = unsold[rows]
     their_proxies = proxies[cold_items, ranks]
     order = np.lexsort((-shares[cold_items, ranks], their_proxies))
-    cold_items, their_proxies = cold_items[order], their_proxies[order]
+    cold_items = cold_items[order]
+    their_proxies = their_proxies[order]
     kept = np.arange(len(their_proxies)) - np.searchsorted(their_proxies, their_proxies) < _COLD_PER_PROXY
     return offsets(np.bincount(their_proxies[kept], minlength=len(shares))), cold_items[kept].astype(np.int32)

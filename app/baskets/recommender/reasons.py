@@ -55,12 +55,14 @@ def _may_name(graph: NeighbourGraph, shared: Bools, source: int, items: Ints) ->
 
 def _lifts(extractor: FeatureExtractor, sources: Ints, items: Ints) -> Floats:
     """[sources, items]: how far each source, alone in a cart, lifts each item above its usual rate."""
-    lifts, order = np.zeros((len(sources), len(items)), np.float32), np.argsort(items)
+    lifts = np.zeros((len(sources), len(items)), np.float32)
+    order = np.argsort(items)
     only = items[order]
     for start in range(0, len(sources), _SOURCES_AT_ONCE):
         carts = sources[start : start + _SOURCES_AT_ONCE, None]
         found = extractor.read([Query(cart, len(only), NOTHING, only) for cart in carts], None, 0)
-        pair, rate = found.features[:, f.AT_POOLED :], found.features[:, f.AT_ITEM + f.RATE]
+        pair = found.features[:, f.AT_POOLED :]
+        rate = found.features[:, f.AT_ITEM + f.RATE]
         lift = np.maximum(pair[:, f.CONFIDENCE] - rate, 0) + pair[:, f.EASE] + 0.01 * pair[:, f.SIMILARITY]
         rows = start + np.repeat(np.arange(len(carts)), np.diff(found.bounds))
         lifts[rows, order[np.searchsorted(only, found.items)]] = lift

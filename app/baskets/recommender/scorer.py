@@ -47,7 +47,8 @@ class DefaultRecommender:
         found = self._extractor.read(queries, histories, now)
         chances = self._ranker(torch.from_numpy(found.features)).sigmoid_().numpy()
         chances *= self._extractor.graph.on_sale[found.items]
-        keys, bounds = -sort_keys(chances, found.items), found.bounds.tolist()
+        keys = -sort_keys(chances, found.items)
+        bounds = found.bounds.tolist()
         used = (found.cart_sizes > 0).tolist()
         for query, start, end, used_cart in zip(queries, bounds, bounds[1:], used, strict=False):
             best = keys[start:end].argsort()[: query.k] + start

@@ -33,11 +33,13 @@ def most_similar(vectors: sp.csr_array, asking: Ints, offered: Ints, count: int)
     sizes = np.diff(holders.indptr)
     holders.data[np.arange(holders.nnz) - np.repeat(holders.indptr[:-1], sizes) >= MAX_ITEMS_PER_TERM] = 0
     holders.eliminate_zeros()
-    nearest, cosines = np.zeros((len(asking), count), np.int32), np.zeros((len(asking), count), np.float32)
+    nearest = np.zeros((len(asking), count), np.int32)
+    cosines = np.zeros((len(asking), count), np.float32)
     for block in chunks(len(asking), _BLOCK):
         found = vectors[asking[block]] @ holders
         found.sort_indices()  # so that the better seller wins a tie
-        starts, slots = found.indptr.astype(np.int64), found.indices.astype(np.int32)
+        starts = found.indptr.astype(np.int64)
+        slots = found.indices.astype(np.int32)
         keys = np.empty(len(offered), np.int64)
         _best_of_rows(starts, slots, found.data, keys, nearest[block], cosines[block])
     return offered[nearest].astype(np.int32), cosines
@@ -58,7 +60,8 @@ def term_vectors(terms: Iterable[Sequence[Hashable]]) -> sp.csr_array:
 @jit_no_alloc
 def _best_of_rows(starts: Ints, columns: Ints, values: Floats, keys: Ints, best: Ints, kept: Floats) -> None:
     for row in range(len(best)):
-        start, size = starts[row], starts[row + 1] - starts[row]
+        start = starts[row]
+        size = starts[row + 1] - starts[row]
         for slot in range(size):
             keys[slot] = sort_key(values[start + slot], slot)
         for rank in range(keep_highest(keys, size, best.shape[1])):

@@ -185,9 +185,11 @@ def _parse(
             cells = [inside.replace('""', '"') or bare for inside, bare in quoted.findall(line + separator)]
             ending = _OPEN_QUOTE if line.count('"') % 2 else "\n"
             if separator == "\t":  # programs that write tabs often quote nothing, so the mark is text
-                cells, ending = line.split("\t"), "\n" if taken[0].endswith("\n") else ending
+                cells = line.split("\t")
+                ending = "\n" if taken[0].endswith("\n") else ending
         yield done + 1, done + len(taken), cells, ending
-        done, width = done + len(taken), max(width, len(cells))
+        done = done + len(taken)
+        width = max(width, len(cells))
         taken.clear()
 
 

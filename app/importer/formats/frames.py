@@ -43,12 +43,14 @@ class FrameSource:
 
     @classmethod
     def from_rows(cls, rows: Iterable[Row], unit: str) -> Self:
-        frames, rest = [pl.DataFrame(schema={_LINE: pl.UInt32})], iter(rows)
+        frames = [pl.DataFrame(schema={_LINE: pl.UInt32})]
+        rest = iter(rows)
         keys, count, filled = set[str](), 0, 0
         while block := list(islice(rest, BLOCK_ROWS)):
             names = dict.fromkeys(chain.from_iterable(cells for _, cells in block))
             keys |= names.keys()
-            count, filled = count + len(block), filled + sum(len(cells) for _, cells in block)
+            count = count + len(block)
+            filled = filled + sum(len(cells) for _, cells in block)
             if len(keys) > COLUMNS:
                 raise BadInput(f"It has over {COLUMNS:,} different keys. List the items as values instead.")
             if (cells := count * max(len(keys), 1)) > _SPARSE_CELLS and filled < _FILLED_SHARE * cells:

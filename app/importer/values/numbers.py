@@ -81,6 +81,7 @@ def _both_ways(texts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _marks(frame: pl.DataFrame) -> set[DecimalMark]:
-    point, comma = frame["point"].is_not_null(), frame["comma"].is_not_null()
+    point = frame["point"].is_not_null()
+    comma = frame["comma"].is_not_null()
     shown: dict[DecimalMark, pl.Series] = {"point": point & ~comma, "comma": comma & ~point}
     return {mark for mark, rows in shown.items() if rows.any()}

@@ -54,7 +54,8 @@ def read_times(texts: pl.DataFrame, order: DateOrder | None, timezone: ZoneInfo)
     if parts is None:
         parts = _from_words(text, order)
 
-    wall, value = pl.col("wall"), pl.lit(None, pl.Datetime("us", "UTC"))
+    wall = pl.col("wall")
+    value = pl.lit(None, pl.Datetime("us", "UTC"))
     parts = parts.with_columns(text, pl.col("zone").fill_null(""), value=value)
     for name in parts.filter(wall.is_not_null())["zone"].unique().sort().head(200):
         if (zone := _zone(name) if name else timezone.key) is not None:
@@ -92,7 +93,8 @@ def find_order(column: pl.Series, usual: DateOrder | None = None) -> DateOrder |
             f"Dates such as {example!r} may begin with the year. "
             "Add `--year-first`, `--day-first` or `--month-first`."
         )
-    by_day, by_month = dates.filter(_A > 12, _B <= 12), dates.filter(_B > 12, _A <= 12)
+    by_day = dates.filter(_A > 12, _B <= 12)
+    by_month = dates.filter(_B > 12, _A <= 12)
     if by_day.height and by_month.height:
         raise BadInput(
             f"{by_day['text'][0]!r} has the day first and {by_month['text'][0]!r} the month. Spell all dates "
@@ -195,7 +197,9 @@ def _from_words(text: pl.Series, order: DateOrder) -> pl.DataFrame:
     day = pl.when(year_first).then(_C).when(month_first).then(_B).otherwise(_A)
     date = pl.format("{}-{}-{}", year, month, day).str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)
 
-    hour, minute, half = pl.col("hour").fill_null(0), pl.col("minute").fill_null(0), pl.col("half")
+    hour = pl.col("hour").fill_null(0)
+    minute = pl.col("minute").fill_null(0)
+    half = pl.col("half")
     hour = pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
     second = pl.col("second").str.replace(",", ".").cast(pl.Float64).fill_null(0)
     since = pl.duration(microseconds=((hour * 3600 + minute * 60 + second) * 1e6).round().cast(pl.Int64))

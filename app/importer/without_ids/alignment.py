@@ -83,7 +83,8 @@ class Alignment:
         for start, end in self._gaps():
             anchor, step = (start - 1, 1) if start else (end, -1)
             if anchor < len(self.partners):
-                index, way = self.partners[anchor], self._way(anchor, step)
+                index = self.partners[anchor]
+                way = self._way(anchor, step)
                 room = abs(stored[index + way] - stored[index]) if 0 <= index + way < len(stored) else 1
                 offsets = np.arange(1, end - start + 1) * min(_STEP, room / (end - start + 1))
                 positions[start:end] = (stored[index] + way * offsets)[::step]
@@ -118,7 +119,8 @@ class Alignment:
     def _enclosed(self, start: int, end: int) -> tuple[list[int], list[int]]:
         """A gap's baskets and the stored ones in their place, or none. So too for one at the end of both."""
         if start > 0 and end < len(self.partners):
-            before, after = self.partners[start - 1], self.partners[end]
+            before = self.partners[start - 1]
+            after = self.partners[end]
             if abs(after - before) - 1 == end - start:
                 indices = self._free_after(before, np.sign(after - before), end - start)
                 if len(indices) == end - start:

@@ -76,7 +76,8 @@ def _without_regrouped(
     mine = given.join(stored, same, "anti").filter(_TIME.is_not_null())
     theirs = stored.join(given, same, "anti").filter(_TIME.is_not_null())
     nobody = pl.lit(None, pl.String).alias("shopper_id")
-    regrouped, spoken_for = set[str](), set[str]()
+    regrouped = set[str]()
+    spoken_for = set[str]()
     for cut in ([], [nobody], *([time] for time in cut_short(_TIME)[1:])):
         for ids, stored_ids in _run_together(mine.with_columns(cut), theirs.filter("derived")):
             regrouped.update(ids)

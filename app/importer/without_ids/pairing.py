@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from app.core.lines import cut_short, stored_shoppers, wall_clock
+from app.core.lines import cut_short, normalise_shoppers, wall_clock
 from app.core.times import microseconds
 from app.importer.grouping import basket_id
 from app.importer.values.cells import is_one_of
@@ -26,7 +26,8 @@ _CLOCKED = _TIME.dt.truncate("1d") != _TIME
 
 def summarise_baskets(batches: Iterable[pl.DataFrame], timezone: ZoneInfo, *more: pl.Expr) -> pl.DataFrame:
     """A row per basket, with the hashes of its `items` and one of its whole `content`."""
-    item, code = pl.col("item"), pl.col("code").drop_nulls().unique()
+    item = pl.col("item")
+    code = pl.col("code").drop_nulls().unique()
     baskets = pl.concat(
         lines.with_columns(
             code=pl.when(~is_one_of(item, NO_ITEM)).then(item.hash() + (pl.col("quantity") < 0))
@@ -42,7 +43,7 @@ def summarise_baskets(batches: Iterable[pl.DataFrame], timezone: ZoneInfo, *more
         )
         for lines in batches
     )
-    return baskets.with_columns(stored_shoppers(baskets["shopper_id"]), wall_clock(_TIME, timezone))
+    return baskets.with_columns(normalise_shoppers(baskets["shopper_id"]), wall_clock(_TIME, timezone))
 
 
 class Matcher:
@@ -57,7 +58,8 @@ class Matcher:
         """Pair the baskets that hold the same items, and agree in whichever other fields both have."""
         # An id that comes from a basket per row stands for its content, and one from lines for its time.
         self._pair(["transaction_id"] if self._row_per_basket else ["transaction_id", "content"])
-        keys, no_ids = [*self._who, "time", "content"], pl.col("derived") & pl.col("derived_stored")
+        keys = [*self._who, "time", "content"]
+        no_ids = pl.col("derived") & pl.col("derived_stored")
         # An order with an id of its own may be from another till or channel, so it takes a closer match.
         same_second = (pl.col("given_time") == pl.col("stored_time")) & (_TIME.dt.second() > 0)
         for mine, theirs in self._times():
@@ -95,11 +97,13 @@ class Matcher:
         given, stored = self._given, self._stored
 
         def same_fields(at: int, index: int) -> bool:
-            mine, theirs = given.row(at, named=True), stored.row(int(index), named=True)
+            mine = given.row(at, named=True)
+            theirs = stored.row(int(index), named=True)
             return all(mine[name] == theirs[name] for name in (*self._who, "time", "derived"))
 
         def similar(at: int, index: int) -> bool:
-            mine, theirs = set(given["items"][at]), set(stored["items"][int(index)])
+            mine = set(given["items"][at])
+            theirs = set(stored["items"][int(index)])
             return same_fields(at, index) and _is_similar(len(mine & theirs), len(mine), len(theirs))
 
         token = pl.struct(*self._who, "time", "content", "derived").hash()

@@ -23,24 +23,24 @@ _SIZE_EDGES = (1, 2, 3, 4, 6, 9, 13, 20, 30, 50, 100)
 
 
 class FidelityEvaluator:
-    def __init__(self, seen: sp.csr_array, held: sp.csr_array, rng: np.random.Generator) -> None:
-        self._seen, self._held, self._rng = seen, held, rng
-        self._sold = seen.sum(0)
+    def __init__(self, train: sp.csr_array, test: sp.csr_array, rng: np.random.Generator) -> None:
+        self._train, self._test, self._rng = train, test, rng
+        self._sold = train.sum(0)
         self._top = np.argsort(-self._sold, kind="stable")[:_PAIRED_ITEMS]
-        self._by_item = seen.T.tocsr()
-        self._components = randomized_svd(self._some(50_000), min(32, *seen.shape), n_iter=3, random_state=0)[
-            2
-        ].T
+        self._by_item = train.T.tocsr()
+        self._components = randomized_svd(
+            self._sample_train(50_000), min(32, *train.shape), n_iter=3, random_state=0
+        )[2].T
 
     def report(self, sample: Sampler) -> dict[str, Any]:
-        """The generator between its two yardsticks: real training baskets and independent items."""
-        count = self._held.shape[0]
+        """The generator between its two baselines: real training baskets and independent items."""
+        count = self._test.shape[0]
         generated = indicator_matrix(*sample(count, self._rng), len(self._sold))
         return {
             "held_out_baskets": count,
-            "held_out": self.profile(self._held),
-            "generated": self.compare(generated) | self.profile(generated),
-            "training_baskets": self.compare(self._some(count)),
+            "held_out": self.statistics(self._test),
+            "generated": self.compare(generated) | self.statistics(generated),
+            "training_baskets": self.compare(self._sample_train(count)),
             "independent_items": self.compare(self.independent(count)),
             "size_bins": list(_SIZE_EDGES),
             "top_items": self._top[:20].tolist(),
@@ -48,20 +48,20 @@ class FidelityEvaluator:
 
     def independent(self, count: int) -> sp.csr_array:
         """Real sizes, filled with items by their sales alone."""
-        starts = offsets(_sizes(self._some(count)))
-        baskets = indicator_matrix(starts, self._rng.choice(self._seen.indices, starts[-1]), len(self._sold))
+        starts = offsets(_sizes(self._sample_train(count)))
+        baskets = indicator_matrix(starts, self._rng.choice(self._train.indices, starts[-1]), len(self._sold))
         baskets.sum_duplicates()
         return baskets.sign()
 
     def compare(self, baskets: sp.csr_array) -> dict[str, float | None]:
         return {
             "detector_auc": self._detect(baskets),
-            "size_ks": float(ks_2samp(_sizes(self._held), _sizes(baskets), method="asymp").statistic),
-            "item_correlation": _correlation(self._held.sum(0), baskets.sum(0)),
-            "pair_correlation": _correlation(self._pairs(self._held), self._pairs(baskets)),
+            "size_ks": float(ks_2samp(_sizes(self._test), _sizes(baskets), method="asymp").statistic),
+            "item_correlation": _correlation(self._test.sum(0), baskets.sum(0)),
+            "pair_correlation": _correlation(self._pairs(self._test), self._pairs(baskets)),
         }
 
-    def profile(self, baskets: sp.csr_array) -> dict[str, Any]:
+    def statistics(self, baskets: sp.csr_array) -> dict[str, Any]:
         sizes = _sizes(baskets)
         return {
             "mean_size": float(sizes.mean()),
@@ -70,24 +70,27 @@ class FidelityEvaluator:
             "top_item_shares": baskets[:, self._top[:20]].mean(0).astype(float).round(4).tolist(),
         }
 
-    def _some(self, count: int) -> sp.csr_array:
-        return self._seen[self._rng.permutation(self._seen.shape[0])[:count]]
+    def _sample_train(self, count: int) -> sp.csr_array:
+        return self._train[self._rng.permutation(self._train.shape[0])[:count]]
 
     def _detect(self, baskets: sp.csr_array) -> float | None:
         """The AUC of boosted trees that try to tell these from the held-out ones; 0.5 is a coin toss."""
-        if min(baskets.shape[0], self._held.shape[0]) < _MIN_TO_DETECT:
+        if min(baskets.shape[0], self._test.shape[0]) < _MIN_TO_DETECT:
             return None
-        both = sp.vstack([self._held, baskets], "csr")
+        both = sp.vstack([self._test, baskets], "csr")
         sizes = _sizes(both)
         features = np.column_stack(
             [both @ self._components / np.sqrt(sizes)[:, None], sizes, both @ np.log1p(self._sold) / sizes]
         )
-        made = np.arange(len(sizes)) >= self._held.shape[0]
+        is_synthetic = np.arange(len(sizes)) >= self._test.shape[0]
         trees = HistGradientBoostingClassifier(
             max_iter=50, max_leaf_nodes=15, early_stopping=False, random_state=0
         )
         return float(
-            roc_auc_score(made, cross_val_predict(trees, features, made, cv=2, method="decision_function"))
+            roc_auc_score(
+                is_synthetic,
+                cross_val_predict(trees, features, is_synthetic, cv=2, method="decision_function"),
+            )
         )
 
     def _pairs(self, baskets: sp.csr_array) -> Floats:
@@ -101,7 +104,7 @@ class FidelityEvaluator:
     def _near_copies(self, baskets: sp.csr_array) -> float | None:
         """The share of large baskets whose Jaccard overlap with some training basket is 0.8 or more."""
         large = baskets[_sizes(baskets) >= _COPY_SIZE][:1_000]
-        seen_sizes, copies = _sizes(self._seen), []
+        seen_sizes, copies = _sizes(self._train), []
         for row, size in enumerate(_sizes(large)):
             shared = np.bincount(
                 self._by_item[large.indices[large.indptr[row] : large.indptr[row + 1]]].indices, minlength=1
@@ -112,19 +115,20 @@ class FidelityEvaluator:
 
 
 def summarize(metrics: dict[str, Any]) -> list[str]:
-    generated, held = metrics["generated"], metrics["held_out"]
+    generated = metrics["generated"]
+    test = metrics["held_out"]
     if generated["detector_auc"] is None:
         return ["There are too few orders to judge the synthetic baskets."]
-    said = (
+    sentence = (
         f"A detector tells synthetic baskets from real ones with AUC {generated['detector_auc']:.2f} "
         f"(0.50 is a coin toss; independent items give {metrics['independent_items']['detector_auc']:.2f})."
     )
-    if generated["near_copies"] is None or held["near_copies"] is None:
-        return [said]
+    if generated["near_copies"] is None or test["near_copies"] is None:
+        return [sentence]
     return [
-        said,
+        sentence,
         f"{generated['near_copies']:.1%} of them nearly copy a training basket; "
-        f"so do {held['near_copies']:.1%} of unseen real ones.",
+        f"so do {test['near_copies']:.1%} of unseen real ones.",
     ]
 
 

@@ -15,10 +15,10 @@ _MAX_BASKETS = 300_000
 
 
 def starting_network(
-    sales: TrainingData, seen: Baskets, seasons: int, config: GeneratorConfig, run: Run
+    sales: TrainingData, train: Baskets, seasons: int, config: GeneratorConfig, run: Run
 ) -> BasketNetwork:
     """A network that already draws each item as often as it sells."""
-    baskets = seen.matrix(len(sales.items))
+    baskets = train.matrix(len(sales.items))
     sold = baskets.sum(0) + 0.5
     vectors = _item_vectors(baskets, config.embedding, run.rng("generator groups"))
     best_sellers = min(config.best_sellers, len(sold))

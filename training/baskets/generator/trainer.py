@@ -53,14 +53,15 @@ class Examples:
     def draw(self, count: int) -> Corrupted:
         drawn = self._corrupter.draw(count)
         lines = Lines(drawn.rows, drawn.items, drawn.sizes)
-        shown, removed = lines.take(~drawn.hidden), lines.take(drawn.hidden)
+        shown = lines.take(~drawn.hidden)
+        removed = lines.take(drawn.hidden)
         weights = removed.counts[removed.rows].rsqrt()
         return Corrupted(self._contexts.take(drawn.baskets), shown, removed, weights / weights.sum())
 
 
 def train_generator(sales: TrainingData, config: GeneratorConfig, run: Run) -> TrainedModel:
     purchases = sales.baskets.purchases()
-    held, seen = _split(purchases, run)
+    test, train = _split(purchases, run)
     knots, _ = _season_knots(purchases)
     network, curve = fit_network(sales, config, run)
     contexts, counts = np.unique(context_table(purchases), axis=0, return_counts=True)
@@ -75,7 +76,7 @@ def train_generator(sales: TrainingData, config: GeneratorConfig, run: Run) -> T
     run.progress("Judging synthetic baskets", 0, 0)
     rng = run.rng("generator report")
     sample = SequentialGenerator(bundle).on(run.device).sampler(Conditions(), rng)
-    evaluator = FidelityEvaluator(seen.matrix(len(sales.items)), held.matrix(len(sales.items)), rng)
+    evaluator = FidelityEvaluator(train.matrix(len(sales.items)), test.matrix(len(sales.items)), rng)
     metrics = evaluator.report(sample)
     return TrainedModel(bundle, metrics | {"learning_curve": curve}, summarize(metrics))
 
@@ -84,18 +85,19 @@ def fit_network(
     sales: TrainingData, config: GeneratorConfig, run: Run
 ) -> tuple[BasketNetwork, list[dict[str, float]]]:
     """The part that every process of a distributed training runs, each on its share of the baskets."""
-    purchases, distributed = sales.baskets.purchases(), run.distributed
-    held, seen = _split(purchases, run)
+    purchases = sales.baskets.purchases()
+    distributed = run.distributed
+    test, train = _split(purchases, run)
     knots, seasons = _season_knots(purchases)
     with run.seeded(f"generator {distributed.rank}"):
         run.progress("Grouping items", 0, 0)
-        network = distributed.broadcast(lambda: starting_network(sales, seen, seasons, config, run))
+        network = distributed.broadcast(lambda: starting_network(sales, train, seasons, config, run))
         network.to(run.device)
-        optimiser = _optimiser(network, len(seen.items), config)
-        batch_size = -(-min(config.batch_size, max(128, len(seen) // 6)) // distributed.size)
-        own = Examples(seen.take(distributed.shard(len(seen))), knots, run.device)
-        checked = Examples(held, knots, run.device)
-        checks = [checked.draw(min(1_024, 4 * len(held))) for _ in range(6)]
+        optimiser = _optimiser(network, len(train.items), config)
+        batch_size = -(-min(config.batch_size, max(128, len(train) // 6)) // distributed.size)
+        own = Examples(train.take(distributed.shard(len(train))), knots, run.device)
+        checked = Examples(test, knots, run.device)
+        checks = [checked.draw(min(1_024, 4 * len(test))) for _ in range(6)]
         return _fit(network, optimiser, lambda: own.draw(batch_size), checks, config.max_steps, run)
 
 
@@ -123,7 +125,8 @@ def _fit(
 ) -> tuple[BasketNetwork, list[dict[str, float]]]:
     """Returns the running average of the weights at its best, which is smoother than any one step's."""
     average = copy.deepcopy(network).eval().requires_grad_(False)
-    best, learner = copy.deepcopy(average), run.distributed.data_parallel(network)
+    best = copy.deepcopy(average)
+    learner = run.distributed.data_parallel(network)
 
     def check(step: int) -> dict[str, float]:
         loss = run.distributed.broadcast(

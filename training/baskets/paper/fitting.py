@@ -58,7 +58,8 @@ class LearningCurve:
     """Watches a fit, recording the loss on training and held-out baskets that never change."""
 
     def __init__(self, training: ItemSets, held_out: ItemSets, item_count: int, run: Run) -> None:
-        rng, support = run.rng("paper curve"), training.support(item_count)
+        rng = run.rng("paper curve")
+        support = training.support(item_count)
         self._samples = {}
         for name, baskets in (("training_loss", training), ("held_out_loss", held_out)):
             whole = baskets.take(rng.permutation(len(baskets))[:_CURVE_BASKETS])

@@ -41,7 +41,8 @@ def cross_validate(baskets: ItemSets, item_count: int, config: PaperBasketsConfi
     fold_of = run.rng("paper folds").permutation(len(baskets)) % folds
 
     def attempt(hidden: int, fold: int) -> ConfusionCounts:
-        inside, outside = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+        inside = np.flatnonzero(fold_of != fold)
+        outside = np.flatnonzero(fold_of == fold)
         stage = f"Trying {hidden} hidden units, fold {fold + 1} of {folds}"
         network = fit(baskets.take(inside), item_count, hidden, config, run, stage)
         return count_outcomes(network, baskets.take(outside), run.rng(f"paper fold {fold}"))

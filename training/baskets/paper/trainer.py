@@ -23,10 +23,12 @@ _COMPARED_ITEMS = 20
 
 
 def train_paper(sales: TrainingData, config: PaperBasketsConfig, run: Run) -> TrainedModel:
-    purchases, item_count = sales.baskets.purchases(), len(sales.items)
+    purchases = sales.baskets.purchases()
+    item_count = len(sales.items)
     everything = ItemSets(purchases.starts, purchases.items)
     older, newest = np.split(np.arange(len(purchases)), [int(len(purchases) * (1 - _HELD_OUT))])
-    past, later = everything.take(older), everything.take(newest)
+    past = everything.take(older)
+    later = everything.take(newest)
 
     trials = cross_validate(past, item_count, config, run)
     chosen = best(trials)
@@ -39,7 +41,7 @@ def train_paper(sales: TrainingData, config: PaperBasketsConfig, run: Run) -> Tr
         "hidden": chosen.hidden,
         "cross_validation": [trial.figures() for trial in trials],
         "confusion": cells.confusion(chosen.threshold),
-        "copying_the_input": cells.copying(),
+        "copying_the_input": cells.identity_baseline(),
         "roc": cells.roc(),
         "learning_curve": curve.points,
     }
@@ -57,7 +59,8 @@ def _compare_chain(bundle: Bundle, real: ItemSets, items: list[str], run: Run) -
     best_sellers = np.argsort(-real.support(len(items)), kind="stable")[:_COMPARED_ITEMS]
 
     def figures(baskets: ItemSets) -> dict[str, Any]:
-        sizes, shares = np.diff(baskets.starts), baskets.support(len(items))
+        sizes = np.diff(baskets.starts)
+        shares = baskets.support(len(items))
         return {
             "mean_size": float(sizes.mean()),
             "median_size": float(np.median(sizes)),
@@ -71,12 +74,13 @@ def _summarize_paper(metrics: dict[str, Any]) -> list[str]:
     def rate(value: float | None) -> str:
         return "not measurable" if value is None else f"{value:.3g}"
 
-    model, copying = metrics["confusion"], metrics["copying_the_input"]
+    model = metrics["confusion"]
+    identity_baseline = metrics["copying_the_input"]
     sizes = "{mean_size:.1f} (median {median_size:g})".format_map
     return [
         f"Cross-validation chose {metrics['hidden']} hidden units and a threshold of {model['threshold']:g}.",
         f"On corrupted later baskets TPR is {rate(model['tpr'])} and FPR {rate(model['fpr'])}; "
-        f"copying the input gives {rate(copying['tpr'])} and 0. "
+        f"copying the input gives {rate(identity_baseline['tpr'])} and 0. "
         f"Over removed items alone TPR is {rate(model['removed_tpr'])}.",
         f"The mean size of generated baskets is {sizes(metrics['chain']['generated'])}, "
         f"against {sizes(metrics['chain']['real'])} for real ones.",

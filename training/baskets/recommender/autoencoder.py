@@ -57,7 +57,8 @@ class AutoencoderTrainer:
     def learn(self, past: TrainingWindow, steps: int) -> Bundle:
         chances = (past.fading(30) + 0.02) * np.minimum(past.baskets.sizes, 100) ** 0.6
         chances /= chances.sum()
-        run, own = self._run, self._run.distributed.shard(len(past))
+        run = self._run
+        own = self._run.distributed.shard(len(past))
         batch = -(-min(self._batch_size, len(past)) // run.distributed.size)
         expected = batch * past.per_item(past.per_line(chances)) + 1e-4
         # The network learns departures from popularity, so an untrained one is no worse than that.
@@ -79,7 +80,8 @@ class AutoencoderTrainer:
     def _step(self, drawn: CorruptedBatch, shift: Tensor, lr_scale: float) -> Tensor:
         present, items = drawn.items.unique(return_inverse=True)
         counts, owners, parts = runs(self._part_starts, present)
-        rows, weights = self._part_rows[parts], self._part_weights[parts]
+        rows = self._part_rows[parts]
+        weights = self._part_weights[parts]
         vectors = _sums(self._table, rows, counts, weights).requires_grad_()
         loss = self._loss(vectors, shift[present], drawn._replace(items=items))
         loss.backward()
@@ -101,7 +103,8 @@ class AutoencoderTrainer:
 
     def _loss(self, present: Tensor, shift: Tensor, drawn: CorruptedBatch) -> Tensor:
         """`present` has the vector and bias of each of the batch's items, and the lines point into it."""
-        rows, items = drawn.rows[~drawn.hidden], drawn.items[~drawn.hidden]
+        rows = drawn.rows[~drawn.hidden]
+        items = drawn.items[~drawn.hidden]
         shown = torch.bincount(rows, minlength=len(drawn.sizes))
         spare = -len(present) % _ALIGNMENT
         vectors = functional.pad(present[:, :-1], (0, 0, 0, spare)).contiguous()

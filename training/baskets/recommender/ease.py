@@ -47,7 +47,8 @@ def ease_weights(baskets: sp.csr_array, pairs: sp.csr_array, ridge: float, devic
         gram = torch.linalg.cholesky(gram)
         precision = torch.cholesky_inverse(gram).cpu().numpy()
         bounds, entries = gather(pairs.indptr, block)
-        sources, targets = np.repeat(slot[block], np.diff(bounds)), slot[pairs.indices[entries]]
+        sources = np.repeat(slot[block], np.diff(bounds))
+        targets = slot[pairs.indices[entries]]
         solved = (targets >= 0) & ((sources < own) | ((targets < own) & (weights[entries] == 0)))
         sources, targets = sources[solved], targets[solved]
         weights[entries[solved]] = -precision[sources, targets] / precision.diagonal()[targets]
@@ -59,13 +60,17 @@ class _Grams:
     """Best sellers come in every block, so their products are counted once, in the first."""
 
     def __init__(self, baskets: sp.csr_array, by_item: sp.csr_array) -> None:
-        self._baskets, self._holders = _Rows.of(baskets), _Rows.of(by_item)
-        self._core, self._core_slot = np.empty((0, 0), np.float32), np.full(by_item.shape[0], -1)
+        self._baskets = _Rows.of(baskets)
+        self._holders = _Rows.of(by_item)
+        self._core = np.empty((0, 0), np.float32)
+        self._core_slot = np.full(by_item.shape[0], -1)
 
     def of(self, block: Ints, slot: Ints) -> Floats:
         """`slot` gives each item's position in the block, or -1."""
-        gram, in_core = np.zeros((len(block), len(block)), np.float32), self._core_slot[block]
-        counted, fresh = np.flatnonzero(in_core >= 0), np.flatnonzero(in_core < 0)
+        gram = np.zeros((len(block), len(block)), np.float32)
+        in_core = self._core_slot[block]
+        counted = np.flatnonzero(in_core >= 0)
+        fresh = np.flatnonzero(in_core < 0)
         _count_rows(self._baskets, self._holders, block[fresh], slot, gram)
         gram[np.ix_(counted, fresh)] = gram[np.ix_(fresh, counted)].T
         gram[np.ix_(counted, counted)] = self._core[np.ix_(in_core[counted], in_core[counted])]
@@ -79,7 +84,8 @@ def _count_rows(baskets: _Rows, holders: _Rows, items: Ints, slot: Ints, gram: F
     for row in range(len(items)):
         item = items[row]
         for position in range(holders.starts[item], holders.starts[item + 1]):
-            basket, weight = holders.columns[position], holders.values[position]
+            basket = holders.columns[position]
+            weight = holders.values[position]
             for line in range(baskets.starts[basket], baskets.starts[basket + 1]):
                 other = slot[baskets.columns[line]]
                 if other >= 0:

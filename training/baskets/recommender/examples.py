@@ -47,7 +47,8 @@ def draw_examples(
     shown = rng.integers(1, baskets.sizes[entries] + 1) * (rng.random(count) > _EMPTY)
     partials = partial_baskets.draw(baskets, entries, shown, rng)
     # A live shop's history is fresh, while a shop that imports now and then has it as of the last import.
-    stale, named = rng.random(count) < _STALE, rng.permutation(count) < int(_NAMED * count)
+    stale = rng.random(count) < _STALE
+    named = rng.permutation(count) < int(_NAMED * count)
     known = named & (lookup.visits(entries, np.where(stale, cut, entries))[1] > 0)
     for chosen, frozen_at in ((~named, None), (known & ~stale, None), (known & stale, cut)):
         for batch in partial_baskets.in_batches([partials[slot] for slot in np.flatnonzero(chosen)], _BATCH):
@@ -67,7 +68,8 @@ def _tail(
     rng: np.random.Generator,
 ) -> Iterator[Examples]:
     """Filters and long lists reach past the candidates, so some carts show a weighted sample of the rest."""
-    slots, length = np.flatnonzero(rng.random(len(partials)) < _TAIL), extractor.wanted(K)
+    slots = np.flatnonzero(rng.random(len(partials)) < _TAIL)
+    length = extractor.wanted(K)
     eligible, half = extractor.graph.eligible, length // 2
     if length >= len(extractor.graph.bestsellers) or not len(slots):
         return
@@ -75,12 +77,14 @@ def _tail(
     proposal /= proposal.sum()
     queries, hit_weights = [], []
     for slot, drawn in zip(slots, rng.choice(len(proposal), (len(slots), half), p=proposal), strict=True):
-        rest, selected = partials[slot].rest, listed.items[listed.bounds[slot] : listed.bounds[slot + 1]]
+        rest = partials[slot].rest
+        selected = listed.items[listed.bounds[slot] : listed.bounds[slot + 1]]
         hits = rest[eligible[rest] & ~np.isin(rest, selected)]
         misses: Ints = np.setdiff1d(drawn, np.concatenate([rest, selected]))
         queries.append(asked.queries[slot]._replace(only=np.union1d(misses, hits[:half]).astype(np.int32)))
         hit_weights.append(max(len(hits) / half, 1))
-    found, chosen = extractor.read(queries, asked.histories, asked.now), [partials[slot] for slot in slots]
+    found = extractor.read(queries, asked.histories, asked.now)
+    chosen = [partials[slot] for slot in slots]
     miss_weights = 1 / (1 - (1 - proposal[found.items]) ** half)
     examples = _examples(found, chosen, miss_weights, np.zeros(len(chosen)), length)
     for row, (partial, weight) in enumerate(zip(chosen, hit_weights, strict=True)):
@@ -94,7 +98,8 @@ def _examples(
     filled = np.arange(length) < np.diff(found.bounds)[:, None]
     features = np.zeros((*filled.shape, found.features.shape[1]), np.float32)
     features[:, :, PRIOR] = 1e-9
-    items, padded = np.full(filled.shape, -1), np.zeros(filled.shape, np.float32)
+    items = np.full(filled.shape, -1)
+    padded = np.zeros(filled.shape, np.float32)
     features[filled], items[filled], padded[filled] = found.features, found.items, weights
     bought = [(row[:, None] == partial.rest).any(1) for row, partial in zip(items, partials, strict=True)]
     padded *= np.array([_importance(partial) for partial in partials], np.float32)[:, None]

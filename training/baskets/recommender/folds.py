@@ -51,7 +51,8 @@ class Backtest:
         self._terms = describe(sales.items, catalogue)
         self._fold_size = _fold_size(whole)
         self._cuts = _cuts(whole, config)
-        self._lookup, self._forecaster = HistoryLookup(self.baskets), Forecaster(whole, self._fold_size, run)
+        self._lookup = HistoryLookup(self.baskets)
+        self._forecaster = Forecaster(whole, self._fold_size, run)
         self.autoencoder = AutoencoderTrainer(self._terms, config, run)
         sold, first_lines = np.unique(whole.baskets.items, return_index=True)
         self._first_sales = np.zeros(len(sales.items), np.int64)  # limits may have left an item with none
@@ -86,7 +87,7 @@ class Backtest:
         return draw_examples(extractor, self._lookup, fold.cut, fold.cut + self._fold_size, carts, self._rng)
 
 
-def train_on_other_rank(
+def train_on_other_process(
     sales: TrainingData, catalogue: Catalogue, config: RecommenderConfig, run: Run
 ) -> None:
     """The part of a backtest that the other processes of a distributed training run too."""

@@ -50,7 +50,8 @@ class Forecaster:
         """Purchases per basket from the `trends` at `cut`, taught only by windows that ended by then."""
         _, *columns = zip(*(window for window in self._periods if window.end <= cut), strict=True)
         seen, expected, sold = (torch.from_numpy(np.concatenate(column)).float() for column in columns)
-        centre, spread = seen.mean(0), seen.std(0, correction=0).clamp(min=0.05)
+        centre = seen.mean(0)
+        spread = seen.std(0, correction=0).clamp(min=0.05)
         seen = ((seen - centre) / spread).clamp(-5, 5)
         with self._run.seeded("forecast"):
             network = nn.Sequential(nn.Linear(seen.shape[1], 32), nn.ReLU(), last := nn.Linear(32, 1))

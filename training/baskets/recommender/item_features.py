@@ -70,7 +70,8 @@ def trends(past: TrainingWindow) -> dict[str, Floats]:
     item_features["basket_size"] = (sold + 2) / (past.per_item(past.per_line(1 / sizes)) + 2 / sizes.mean())
 
     ages = past.per_line(past.ages)
-    oldest, newest = np.zeros(past.item_count), np.full(past.item_count, 60.0)
+    oldest = np.zeros(past.item_count)
+    newest = np.full(past.item_count, 60.0)
     np.maximum.at(oldest, past.baskets.items, ages)
     np.minimum.at(newest, past.baskets.items, ages)
     item_features["age"], item_features["idle"] = 1 + np.minimum(oldest, 45), 0.1 + newest
@@ -83,7 +84,8 @@ def _burst_rates(past: TrainingWindow, sold: Floats) -> dict[str, Floats]:
     shape = (past.item_count, periods[0] + 1)
     lines = (past.baskets.items, np.repeat(periods, past.baskets.sizes))
     table = sp.csr_array((np.ones(len(lines[0])), lines), shape).tocoo()
-    counts, baskets = table.data, np.bincount(periods)[table.col]
+    counts = table.data
+    baskets = np.bincount(periods)[table.col]
     peak = np.bincount(table.row, counts * (counts - 1) / (baskets + _SHRINK), past.item_count)
     steady = np.bincount(table.row, np.sqrt(counts * baskets), past.item_count)
     return {"peak": peak / np.maximum(sold, 1) + sold / len(past), "steady": (steady / len(past)) ** 2}
@@ -111,7 +113,8 @@ def repurchases(past: TrainingWindow) -> dict[str, Floats]:
     pairs = shoppers[known].astype(np.int64) * count + baskets.items[known]
     order = np.argsort(pairs, kind="stable")
     again = np.flatnonzero(np.diff(pairs[order]) == 0)
-    earlier, later = known[order[again]], known[order[again + 1]]
+    earlier = known[order[again]]
+    later = known[order[again + 1]]
     gaps = days[later] - days[earlier]
     repeats = np.bincount(baskets.items[later], minlength=count)
     expected = np.bincount(baskets.items[known], minlength=count) * len(again) / max(len(known), 1)

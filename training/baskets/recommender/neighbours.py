@@ -84,7 +84,8 @@ def find_neighbours(
     )
     _count_pairs(totals, similar, room, *scratch, found)
     starts = found.starts
-    neighbours, pair_features = found.neighbours[: starts[-1]], found.pair_features[: starts[-1]]
+    neighbours = found.neighbours[: starts[-1]]
+    pair_features = found.pair_features[: starts[-1]]
 
     sources = np.repeat(np.arange(count, dtype=np.int32), np.diff(starts))
     together = pair_features[:, CONFIDENCE] / totals.inverses[sources, 0]

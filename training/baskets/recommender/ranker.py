@@ -72,7 +72,8 @@ class RankerTrainer:
         return Bundle.of(self._ranker, width=self._width, features=FEATURES)
 
     def _take(self, slots: Ints) -> Iterator[Examples]:
-        widths, rows = self._widths[slots], self._rows[slots]
+        widths = self._widths[slots]
+        rows = self._rows[slots]
         for width in np.unique(widths).tolist():
             chosen = torch.as_tensor(rows[widths == width], device=self._run.device)
             yield Examples(*(column.index_select(0, chosen) for column in self._tables[width]))
@@ -94,7 +95,9 @@ class RankerTrainer:
         listed = np.empty(len(self._widths), bool)
         for width, table in self._tables.items():
             listed[self._widths == width] = table.gains.cpu().numpy() > 0
-        slots = self._rng.permutation(self._newest + np.flatnonzero(listed[self._newest :]))[:_CALIBRATION_CARTS]
+        slots = self._rng.permutation(self._newest + np.flatnonzero(listed[self._newest :]))[
+            :_CALIBRATION_CARTS
+        ]
         tops, hits = [], 0.0
         for chunk in np.array_split(slots, len(slots) // _BATCH + 1):
             for logits, bought, weights, _ in self._batches(chunk):

@@ -27,8 +27,10 @@ def _count(
     neighbours: Ints,
 ) -> Ints:
     """Each pair's distinct buyers, up to the number that is enough."""
-    counts, item_count = np.zeros(len(neighbours), np.uint8), len(pair_starts) - 1
-    open_pair, seen = np.full(item_count, -1, np.int64), np.empty((item_count, MIN_BUYERS), np.int64)
+    counts = np.zeros(len(neighbours), np.uint8)
+    item_count = len(pair_starts) - 1
+    open_pair = np.full(item_count, -1, np.int64)
+    seen = np.empty((item_count, MIN_BUYERS), np.int64)
     for item in range(item_count):
         for pair in range(pair_starts[item], pair_starts[item + 1]):
             open_pair[neighbours[pair]] = pair
