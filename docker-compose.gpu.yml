@@ -3,7 +3,8 @@ services:
   trainer:
     build:
       args:
-        TORCH: cu130
+        TORCH_INDEX: https://download.pytorch.org/whl/cu130
+        PACKAGES: gcc libc6-dev
     deploy:
       resources:
         reservations:

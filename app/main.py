@@ -37,7 +37,13 @@ def create_app(kinds: Mapping[str, ServingSpec]) -> ASGIApp:
     routes = RouteTable(ROUTERS, [*OPEN_PAGES, *_DOCS_PAGES])
     app: ASGIApp = AuthMiddleware(FastPathMiddleware(create_api(settings, kinds), routes))
     if settings.cors_origins:
-        app = CORSMiddleware(app, settings.cors_origins, allow_methods=["*"], allow_headers=["*"])
+        app = CORSMiddleware(
+            app,
+            settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["X-Request-ID", "Retry-After"],
+        )
     return RequestLogMiddleware(app, routes)
 
 

@@ -1,5 +1,6 @@
 """The processes that `torchrun` starts. The main one, of rank 0, alone reads the database and publishes."""
 
+import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,13 +13,13 @@ import torch
 
 # Imported after a group starts, as an optimiser would, it keeps the group's threads alive to abort the exit.
 import torch.distributed.nn
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch import distributed as dist
 from torch.nn.parallel import DistributedDataParallel
 
-from app.core.arrays import Ints
+from app.artifacts.bundle import Bundle
 
-_Value = TypeVar("_Value")
 _Network = TypeVar("_Network", bound=nn.Module)
 
 _TIMEOUT = timedelta(hours=12)
@@ -36,22 +37,18 @@ class Distributed:
     def is_main(self) -> bool:
         return self.rank == 0
 
-    def shard(self, count: int) -> Ints:
-        """This process's rows. Each has one at least."""
-        return np.arange(self.rank % count, count, self.size)
+    def broadcast(self, make: Callable[[], Bundle]) -> Bundle:
+        """What the main process makes. It travels as JSON and plain arrays, so receiving it runs no code."""
+        if self.size == 1:
+            return make()
+        if not self.is_main:
+            return _receive()
+        _send(bundle := make())
+        return bundle
 
-    def broadcast(self, make: Callable[[], _Value]) -> _Value:
-        box: list[Any] = [make() if self.is_main else None]
-        if self.size > 1:
-            dist.broadcast_object_list(box)
-        return cast(_Value, box[0])
-
-    def broadcast_task(self, task: Callable[..., None] | None) -> None:
-        """Have the others call a task, which must be picklable, with their own Run. None ends them."""
-        self.broadcast(lambda: task)
-
-    def tasks(self) -> Iterator[Callable[..., None]]:
-        while task := self.broadcast(lambda: cast(Callable[..., None] | None, None)):
+    def tasks(self) -> Iterator[Bundle]:
+        """For the other processes: what the main one broadcasts, until it ends with an empty bundle."""
+        while (task := _receive()).values:
             yield task
 
     def data_parallel(self, network: _Network) -> _Network:
@@ -62,18 +59,11 @@ class Distributed:
             _Network, DistributedDataParallel(network, broadcast_buffers=False, find_unused_parameters=True)
         )
 
-    def all_gather(self, rows: Tensor) -> Tensor:
-        """Every process's rows end to end, however many each has."""
-        if self.size == 1:
-            return rows
-        counts = torch.zeros(self.size, dtype=torch.long, device=rows.device)
-        counts[self.rank] = len(rows)
-        dist.all_reduce(counts)
-        padded = rows.new_zeros(int(counts.max()), *rows.shape[1:])
-        padded[: len(rows)] = rows
-        parts = [torch.empty_like(padded) for _ in range(self.size)]
-        dist.all_gather(parts, padded)
-        return torch.cat([part[:count] for part, count in zip(parts, counts.tolist(), strict=True)])
+    def mean(self, tensor: Tensor) -> Tensor:
+        """Over all processes, in place."""
+        if self.size > 1:
+            dist.all_reduce(tensor.div_(self.size))
+        return tensor
 
 
 SINGLE_PROCESS = Distributed()
@@ -85,13 +75,33 @@ def init_distributed(device: torch.device) -> Iterator[Distributed]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "TORCHELASTIC_RUN_ID" not in os.environ:
         yield SINGLE_PROCESS
         return
-    if device.type == "cuda":
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_TIMEOUT)
     try:
         distributed = Distributed(dist.get_rank(), dist.get_world_size())
         yield distributed
         if distributed.is_main:
-            distributed.broadcast_task(None)
+            distributed.broadcast(Bundle)
     finally:
         dist.destroy_process_group()
+
+
+def _send(bundle: Bundle) -> None:
+    layout = {name: (array.dtype.str, array.shape) for name, array in bundle.arrays.items()}
+    header = np.frombuffer(json.dumps([bundle.values, layout]).encode(), np.uint8)
+    for array in (np.array(len(header), np.int64), header, *bundle.arrays.values()):
+        _exchange(np.array(array, order="C"))
+
+
+def _receive() -> Bundle:
+    length = int(_exchange(np.zeros((), np.int64)))
+    values, layout = json.loads(_exchange(np.empty(length, np.uint8)).tobytes())
+    return Bundle({name: _exchange(np.empty(shape, kind)) for name, (kind, shape) in layout.items()}, values)
+
+
+def _exchange(array: NDArray[Any]) -> NDArray[Any]:
+    """Fill the array from the main process's. NumPy refuses to view objects as bytes, so none can come."""
+    here = torch.from_numpy(array.reshape(-1).view(np.uint8))
+    there = here.cuda() if dist.get_backend() == "nccl" else here
+    dist.broadcast(there, 0)
+    here.copy_(there)
+    return array

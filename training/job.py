@@ -8,13 +8,13 @@ from importlib.metadata import version as installed
 from typing import Any
 
 from app.artifacts.repository import new_version
+from app.core.devices import choose_device
 from app.core.errors import NotEnoughData
 from app.core.progress import Progress
 from app.database.bulk import read_training_data
 from app.database.items import read_catalogue
 from app.database.jobs import Lease
 from app.database.versions import check_kind, read_pointers, read_versions
-from app.serving.devices import choose_device
 from app.serving.plan import TrainingPlan, check_plan, parse_config
 from app.serving.shop import Shop
 from training.data import LabelledTable, OrderData
@@ -36,7 +36,8 @@ class Job:
     ) -> None:
         check_plan(plan, KINDS, shop.settings.timezone)
         self._shop, self._plan, self._publisher = shop, plan, Publisher(shop, lease)
-        self._run = Run(plan.seed, choose_device(plan.device), progress, distributed)
+        self.device = choose_device(plan.device)
+        self._run = Run(plan.seed, self.device.device, progress, distributed)
 
     def from_orders(self) -> Iterator[Outcome]:
         """Each model is published as soon as it is fitted."""
@@ -72,7 +73,9 @@ class Job:
     def _fit(self, spec: ModelSpec[Any], plan: TrainingPlan, data: OrderData | LabelledTable) -> Outcome:
         model, start = plan.name or spec.kind, time.monotonic()
         self._check_name(model, spec.kind)
-        config = parse_config(plan.config, KINDS)
+        defaults = spec.gpu_defaults(data) if self._run.device.type != "cpu" else {}
+        given = {name: defaults.get(name, {}) | plan.config.get(name, {}) for name in defaults | plan.config}
+        config = parse_config(given, KINDS)
         tables = spec.config_types[plan.recipe]
         options = {name: getattr(plan, name) for name in spec.plan_options}
         chosen = {name: getattr(config, name) for name in tables} | options

@@ -62,6 +62,7 @@ class Worker:
         try:
             with self._heartbeat(lease) as progress:
                 job = Job(self.shop, TrainingPlan(**lease.plan), progress, lease)
+                log.info("Job %s: %s", lease.job_id, job.device.explanation)
                 outcomes = list(job.from_orders())
         except LeaseLost:
             raise

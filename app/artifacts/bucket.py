@@ -9,7 +9,14 @@ from s3fs import S3FileSystem
 
 from app.core.errors import Unavailable
 
-_QUICK_TO_FAIL = {"connect_timeout": 3, "read_timeout": 15, "retries": {"max_attempts": 1}}
+_CONFIG = {
+    "connect_timeout": 3,
+    "read_timeout": 15,
+    "retries": {"max_attempts": 1},
+    # Many providers refuse the checksum headers that botocore adds by default. Versions carry their own.
+    "request_checksum_calculation": "when_required",
+    "response_checksum_validation": "when_required",
+}
 
 
 class Bucket:
@@ -17,9 +24,7 @@ class Bucket:
 
     def __init__(self, url: str) -> None:
         self._url = url.rstrip("/")
-        self._s3 = S3FileSystem(
-            config_kwargs=_QUICK_TO_FAIL, use_listings_cache=False, skip_instance_cache=True
-        )
+        self._s3 = S3FileSystem(config_kwargs=_CONFIG, use_listings_cache=False, skip_instance_cache=True)
         self._s3.retries = 2
 
     def upload(self, folder: Path, model: str, version: str) -> None:
@@ -34,8 +39,10 @@ class Bucket:
             self._s3.get(f"{self._url}/{model}/{version}/", f"{folder}/", recursive=True)
 
     def remove(self, model: str, version: str) -> None:
-        with self._reaching(), suppress(FileNotFoundError):
-            self._s3.rm(f"{self._url}/{model}/{version}", recursive=True)
+        """One file at a time: a bulk deletion needs a checksum header, and s3fs ignores its failures."""
+        with self._reaching():
+            for key in self._s3.find(f"{self._url}/{model}/{version}/"):
+                self._s3.rm_file(key)
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -47,6 +48,8 @@ class Artifacts:
         self._bucket = None
         self._root = Path(location or home / "artifacts").expanduser().absolute()
         if location and location.startswith("s3://"):
+            if not find_spec("s3fs"):
+                raise BadInput("S3 needs an extra. Install Pannier again with it, as in: pip install '.[s3]'")
             from app.artifacts.bucket import Bucket
 
             self._bucket = Bucket(location)

@@ -1,23 +1,36 @@
-"""Compiling loops with Numba. Every use of its options, the private one too, is here."""
+"""Compiling loops with Numba. Every use of its options and of its private interfaces is here."""
 
 import hashlib
 from collections import namedtuple
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _SHARED_CODE = ("core", "baskets", "propensity")
 """The packages of `app` from which a compiled function may take constants and other functions."""
 
 
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """What `cache=True` gives, except that a full disk does not fail the call that compiled the function."""
+
+    def save_overload(self, *args: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(*args)
+
+
 def jit(function: _Function, **options: Any) -> _Function:
     # Numba notices changes only in a function's own file, but it names its cache after the function.
     function.__qualname__ += f"_{source_digest(Path(__file__).parents[1])}"
-    return cast(_Function, numba.njit(cache=True, nogil=True, **options)(function))
+    compiled = numba.njit(nogil=True, **options)(function)
+    with suppress(RuntimeError):  # no folder can be written, so each process compiles it
+        compiled._cache = _OptionalCache(function)
+    return cast(_Function, compiled)
 
 
 def jit_no_alloc(function: _Function) -> _Function:

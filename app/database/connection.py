@@ -11,23 +11,19 @@ import sqlalchemy as sa
 from sqlalchemy import Connection, exc, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
-from app.core.errors import BadInput, Unavailable
+from app.core.errors import Unavailable
 from app.core.times import microseconds, now_us
 
 _CONNECT_SECONDS = 5
 _CONTENDED = ("55P03", "40P01")  # Postgres: lock timeout, deadlock
+_CURES = {
+    "25006": "is read-only. Point PANNIER_DATABASE_URL at the primary, or see whether its disk is full.",
+    "42501": "does not let this user do that. Let the user create tables, and read and write Pannier's.",
+    "22P05": "is not in UTF-8, and cannot hold this text. Restore a backup into a database that is.",
+}
 _IDLE_LOCK_SECONDS = 60
 # An import lands all over the indexes, and SQLite rewrites each page that falls out of its cache.
 _READING_CACHE_KIB, _WRITING_CACHE_KIB = 2_000, 500_000
-# A Postgres that vanished without a word is given up after about ten seconds.
-_POSTGRES_OPTIONS = {
-    "connect_timeout": _CONNECT_SECONDS,
-    "keepalives_idle": 4,
-    "keepalives_interval": 2,
-    "keepalives_count": 3,
-    "tcp_user_timeout": 10_000,
-}
-
 
 AnyRow = sa.Row[*tuple[Any, ...]]
 AnySelect = sa.Select[*tuple[Any, ...]]
@@ -39,18 +35,24 @@ class Database:
     def __init__(self, url: str, lock_timeout: float = 120) -> None:
         """`lock_timeout` is how many seconds a write waits for another's lock."""
         self.lock_timeout = lock_timeout
-        self._url = _parse(url)
-        self.file = Path(self._url.database or "").absolute() if self._url.drivername == "sqlite" else None
+        self.file: Path | None = None
+        if url.startswith("sqlite:///"):  # a path is no URL: it may hold ? and %
+            self.file = Path(url.removeprefix("sqlite:///")).absolute()
+            self._url = sa.URL.create("sqlite", database=str(self.file))
+            configure = _configure_sqlite
+        else:
+            from app.database import postgres  # loading its driver takes a tenth of a second
+
+            self._url, configure = postgres.parse_url(url), postgres.configure
         self._engine = sa.create_engine(
             self._url,
             isolation_level="AUTOCOMMIT",
             hide_parameters=True,  # they are shopper ids, and errors are logged
             pool_size=16,
             pool_timeout=_CONNECT_SECONDS,
-            connect_args={"timeout": lock_timeout} if self.file else _POSTGRES_OPTIONS,
+            connect_args={"timeout": lock_timeout} if self.file else {},
         )
-        if self.file:
-            sa.event.listen(self._engine, "connect", _configure)
+        configure(self._engine)
 
     def __str__(self) -> str:
         """Names the database without its password, which a URL may also carry in its query."""
@@ -75,6 +77,8 @@ class Database:
                 f"{self} cannot be used: {cause}. Check it and PANNIER_DATABASE_URL, then try again."
             ) from None
         except exc.DatabaseError as failure:
+            if cure := _CURES.get(getattr(failure.orig, "sqlstate", "")):
+                raise Unavailable(f"{self} {cure}") from None
             if type(failure.orig) is not sqlite3.DatabaseError:
                 raise
             raise Unavailable(
@@ -155,24 +159,16 @@ def is_in(connection: Connection, column: sa.Column[str], texts: Iterable[str]) 
     return column == sa.any_(sa.literal(list(texts), postgresql.ARRAY(sa.Text)))
 
 
-def _configure(connection: sqlite3.Connection, _: Any) -> None:
+def _configure_sqlite(engine: sa.Engine) -> None:
+    if sqlite3.sqlite_version_info < (3, 35):
+        raise Unavailable(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and Pannier needs 3.35. "
+            "Use a newer Python, or set PANNIER_DATABASE_URL to a Postgres."
+        )
+    sa.event.listen(engine, "connect", _set_pragmas)
+
+
+def _set_pragmas(connection: sqlite3.Connection, _: Any) -> None:
     connection.execute("PRAGMA synchronous = FULL")  # a write that was acknowledged survives a power cut
     connection.execute("PRAGMA secure_delete = ON")  # an erased shopper leaves no bytes behind
     connection.execute("PRAGMA journal_size_limit = 67108864")
-
-
-def _parse(text: str) -> sa.URL:
-    if text.startswith("sqlite:///"):  # a path is no URL: it may hold ? and %
-        return sa.URL.create("sqlite", database=text.removeprefix("sqlite:///"))
-    # The library's own errors quote the URL, password and all.
-    refusal = BadInput(
-        "PANNIER_DATABASE_URL must look like postgresql://user:password@host:5432/database or "
-        "sqlite:///path/to/file.db. Write an @ in the password as %40."
-    )
-    try:
-        url = sa.make_url(text)
-    except (exc.ArgumentError, ValueError):
-        raise refusal from None
-    if url.get_backend_name() not in ("postgres", "postgresql") or "@" in f"{url.host}{url.database}":
-        raise refusal
-    return url.set(drivername="postgresql+psycopg")

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
 
-from sqlalchemy import Connection, exc, inspect
+from sqlalchemy import Connection, inspect
 
 from app.core.errors import BadInput, NotFound, Unavailable
 from app.core.scratch import scratch_folder
@@ -65,14 +65,20 @@ def migrate(database: Database) -> bool:
                 f"{database} holds another program's tables ({', '.join(sorted(taken))}). "
                 "Give Pannier a database of its own in PANNIER_DATABASE_URL."
             )
+        if found is None and not database.file:
+            _check_encoding(database, connection)
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(files("migrations")).replace("%", "%%"))
-        try:
-            command.upgrade(config, "head")
-        except exc.ProgrammingError as failure:
-            cause = str(failure.orig).partition("\n")[0]
-            raise BadInput(f"{database} refused the schema: {cause}. Let this user create tables.") from None
+        command.upgrade(config, "head")
     return True
+
+
+def _check_encoding(database: Database, connection: Connection) -> None:
+    if (encoding := connection.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
+        raise BadInput(
+            f"{database} stores text as {encoding}, which cannot hold every name. "
+            "Make one with CREATE DATABASE pannier ENCODING 'UTF8' TEMPLATE template0."
+        )
 
 
 def _stored_revision(database: Database) -> str | None:

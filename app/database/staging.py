@@ -97,5 +97,5 @@ def _copy(connection: Connection, rows: pl.DataFrame) -> None:
     try:
         with driver.cursor() as cursor, cursor.copy("COPY staged FROM STDIN (FORMAT csv)") as copy:
             copy.write(text.getbuffer())
-    except psycopg.OperationalError as failure:  # SQLAlchemy does not see this call
-        raise exc.OperationalError(None, None, failure) from None
+    except psycopg.Error as failure:  # SQLAlchemy does not see this call
+        raise exc.DBAPIError.instance(None, None, failure, psycopg.Error) from None

@@ -18,6 +18,7 @@ from app.baskets.paper.chain import ChainGenerator
 from app.core import limits
 from app.core.arrays import Ints, offsets
 from app.core.catalogue import UNLISTED, Catalogue
+from app.core.devices import CPU
 from app.core.errors import BadInput
 from app.core.lines import SYNTHETIC_PREFIX
 from app.core.progress import Progress
@@ -25,7 +26,6 @@ from app.core.times import as_days, parse_time
 from app.database.connection import Database
 from app.database.queries import sample_purchases
 from app.serving.baskets_model import BasketsModel
-from app.serving.devices import CPU
 from app.serving.fields import Id, Seed, StrictModel, Time
 
 _CHAIN_CHUNK = 512

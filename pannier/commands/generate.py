@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pannier.commands.training_options import Device
-from pannier.terminal import JsonFlag, open_shop, print_result, progress_bars
+from pannier.terminal import JsonFlag, echo_stderr, open_shop, print_result, progress_bars
 
 
 def generate(
@@ -33,8 +33,8 @@ def generate(
     as_json: JsonFlag = False,
 ) -> None:
     """Write synthetic baskets, a row per basket and item, in constant memory."""
+    from app.core.devices import choose_device
     from app.importer.output import write_frames
-    from app.serving.devices import choose_device
     from app.serving.fields import validated
     from app.serving.registry import Registry
     from app.serving.synthetic import Generation, GenerationRequest
@@ -43,7 +43,9 @@ def generate(
     options = validated(GenerationRequest, steps=steps, **given)
     with open_shop(create=False) as shop:
         model = Registry(shop).refresh("baskets").baskets()
-    generation = Generation(model, options, shop.settings.timezone, choose_device(device))
+    chosen, explanation = choose_device(device)
+    echo_stderr(explanation)
+    generation = Generation(model, options, shop.settings.timezone, chosen)
     with progress_bars() as progress:
         lines = write_frames(out, generation.lines(count, with_quantities, progress))
     made = {"baskets": count, "lines": lines, "seed": generation.seed, "method": generation.method}

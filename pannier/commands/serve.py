@@ -5,7 +5,7 @@ import os
 import socket
 import sys
 import tempfile
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from typing import Annotated
 
 import typer
@@ -40,8 +40,9 @@ def serve(
             )
         jobs = shop.database.file is not None if jobs is None else jobs
     check_port(host, port)
-    with tempfile.TemporaryDirectory(prefix="pannier-metrics-") as counts:
+    with ExitStack() as stack:
         if workers > 1:
+            counts = stack.enter_context(tempfile.TemporaryDirectory(prefix="pannier-metrics-"))
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
         run_server(host, port, workers, jobs)
 
@@ -75,6 +76,7 @@ def run_server(host: str, port: int, workers: int, jobs: bool) -> None:
             ws="none",
             proxy_headers=False,
             server_header=False,
+            timeout_keep_alive=620,  # past a load balancer's idle time, or it sends into a closing connection
             timeout_graceful_shutdown=20,
             timeout_worker_healthcheck=60,
         )

@@ -11,7 +11,7 @@ from app.core.errors import NotEnoughData, for_command_line
 from pannier.commands import training_options as shared
 from pannier.commands.file_options import Decimal, Encoding, Separator, Sheet
 from pannier.commands.training_options import make_plan
-from pannier.terminal import JsonFlag, echo, open_shop, print_json, progress_bars
+from pannier.terminal import JsonFlag, echo, echo_stderr, open_shop, print_json, progress_bars
 
 if TYPE_CHECKING:
     from training.publishing import Outcome
@@ -41,19 +41,21 @@ def train(
     plan = make_plan(
         config, only=only, name=name, recipe=recipe, device=device, seed=seed, activate=activate, **span
     )
-    from app.serving.devices import choose_device
+    from app.core.devices import choose_device
+    from training.baskets.model import join_training
     from training.distributed import init_distributed
     from training.job import Job
     from training.run import Run
 
-    chosen = choose_device(device)
+    chosen = choose_device(device).device
     with init_distributed(chosen) as distributed:
         if not distributed.is_main:
             for task in distributed.tasks():
-                task(Run(seed, chosen, distributed=distributed))
+                join_training(task, Run(seed, chosen, distributed=distributed))
             return
         with open_shop(create=False) as shop, progress_bars() as progress:
             job = Job(shop, plan, progress, distributed=distributed)
+            echo_stderr(job.device.explanation)
             report(job.from_orders(), as_json)
 
 
@@ -95,7 +97,9 @@ def train_table(
         from training.job import Job
 
         table = LabelledTable(columns, label, positive, ignore or [], keep or [])
-        report([Job(shop, plan, progress).from_table(table)], as_json)
+        job = Job(shop, plan, progress)
+        echo_stderr(job.device.explanation)
+        report([job.from_table(table)], as_json)
 
 
 def report(outcomes: Iterable["Outcome"], as_json: bool, *, kept: bool = True) -> None:

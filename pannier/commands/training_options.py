@@ -27,7 +27,7 @@ HorizonDays = Annotated[
 Recipe = Annotated[
     Literal["default", "paper"], typer.Option(help="`paper` follows the two source papers as written.")
 ]
-Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="`auto` takes a GPU when there is one.")]
+Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="`auto` takes a GPU if one works.")]
 Seed = Annotated[int, typer.Option(help="Fixes the result on one machine.")]
 ConfigFile = Annotated[
     Path | None,

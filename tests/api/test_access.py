@@ -178,6 +178,7 @@ def test_only_listed_origins_may_call_from_a_page(guarded, origin_, allowed):
         "/recommend", json=CART, headers={"Origin": origin_} | key(guarded.keys["public"])
     )
     assert [r.headers.get("access-control-allow-origin") for r in (preflight, reply)] == [allowed] * 2
+    assert reply.headers["access-control-expose-headers"] == "X-Request-ID, Retry-After"
 
 
 def test_metrics_add_up_over_the_workers(guarded):

@@ -4,6 +4,7 @@ import subprocess
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 import yaml
 from dotenv import dotenv_values
 
@@ -48,3 +49,11 @@ def test_the_services_end_in_a_trained_and_guarded_server(postgres, tmp_path, si
             refused(http.post("/recommend", json={"items": []}), 401)
             http.headers["X-API-Key"] = drawn[0]["PANNIER_API_KEY"]
             eventually(lambda: http.post("/recommend", json={"items": ["flour"]}).is_success, 240)
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
+def test_a_windows_checkout_keeps_the_scripts_line_ends(tmp_path):
+    script = "docker/make-secrets.sh"
+    checkout = ["git", "-c", "core.autocrlf=true", "checkout-index", f"--prefix={tmp_path}/", script]
+    subprocess.run(checkout, cwd=ROOT, check=True)
+    assert b"\r" not in (tmp_path / script).read_bytes()

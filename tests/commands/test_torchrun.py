@@ -1,4 +1,5 @@
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -6,26 +7,10 @@ from tests.support.ports import free_port
 from tests.support.processes import PANNIER
 
 
-def test_two_ranks_publish_one_version_as_good_as_one_rank_does(site):
-    launch = [
-        "--nproc-per-node",
-        2,
-        "--master-addr",
-        "127.0.0.1",
-        "--master-port",
-        free_port(),
-        "--no-python",
-    ]
-    command = [
-        PANNIER.with_name("torchrun"),
-        *map(str, launch),
-        PANNIER,
-        "train",
-        "--only",
-        "baskets",
-        "--device",
-        "cpu",
-    ]
+def test_two_ranks_publish_one_version_as_good_as_one_rank_does_and_exchange_no_pickle(site):
+    launch = ["--nproc-per-node", "2", "--master-addr", "127.0.0.1", "--master-port", str(free_port())]
+    program = [Path(__file__).with_name("no_pickle.py"), "train", "--only", "baskets", "--device", "cpu"]
+    command = [PANNIER.with_name("torchrun"), *launch, *program]
     env = site.env | {"GLOO_SOCKET_IFNAME": "lo"}
     done = subprocess.run(command, cwd=site.folder, env=env, capture_output=True, text=True, timeout=400)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -3,6 +3,8 @@
 Torch cannot forget a device, so use it in a process of its own. It cannot show speed or a GPU's rounding.
 """
 
+from collections import Counter
+
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
 from torch.utils._pytree import tree_leaves, tree_map_only
@@ -12,6 +14,11 @@ aten = torch.ops.aten
 _COPIES = (aten.copy_, aten._to_copy)
 _INDEXING = (aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_)
 _TYPE = "standin"
+_WAITING = (
+    *(aten._local_scalar_dense, aten.item, aten.is_nonzero, aten.equal, aten.nonzero, aten.masked_select),
+    *(aten.bincount, aten._unique2, aten.unique_consecutive, aten.unique_dim),
+)
+"""These give a number, or a shape that depends on the data."""
 
 
 class Held(torch.Tensor):
@@ -46,8 +53,8 @@ class StandIn(TorchDispatchMode):
         self.device = torch.device(_TYPE)
         self.operations = 0
         """Those that ran on the device."""
-        self.crossings = 0
-        """Copies to it or from it."""
+        self.waits = Counter()
+        """The operations in which the CPU would wait for a GPU to finish its work, by name."""
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         result = _run(operation, args, kwargs or {})
@@ -55,13 +62,29 @@ class StandIn(TorchDispatchMode):
             isinstance(one, Held) for one in tree_leaves([args, result]) if torch.is_tensor(one) and one.dim()
         }
         self.operations += True in held
-        self.crossings += len(held) == 2
+        if True in held or any(isinstance(one, Held) for one in args):
+            self.waits[str(operation)] += _waits(operation, args, kwargs or {}, result)
         return result
 
     def _copy(self, source, target, non_blocking=False):
-        self.crossings += 1
+        self.waits["torch.tensor"] += 1
         target.inner.copy_(source)
         return target
+
+
+def _waits(operation, args, kwargs, result):
+    kind = operation.overloadpacket
+    if kind in _COPIES:
+        source = args[1] if kind is aten.copy_ else args[0]
+        is_async = kwargs.get("non_blocking") or args[2:] == (True,)
+        return isinstance(source, Held) != isinstance(result, Held) and not (
+            is_async and isinstance(result, Held)
+        )
+    if kind in _INDEXING:
+        indices = [index for index in args[1] if index is not None]
+        on_device = all(isinstance(tensor, Held) for tensor in (*indices, *args[2:3]))
+        return not on_device or any(index.dtype == torch.bool for index in indices)
+    return kind in _WAITING or (kind is aten.repeat_interleave and "output_size" not in kwargs)
 
 
 def _empty(size, stride, dtype=None, **_):

@@ -21,7 +21,7 @@ def test_the_stand_in_refuses_what_a_gpu_would(found):
 
 
 @pytest.mark.parametrize(
-    "model", ["recommender", "generator", "paper_baskets", "propensity", "paper_propensity"]
+    "model", ["recommender", "generator", "paper_baskets", "walkback", "propensity", "paper_propensity"]
 )
 def test_a_model_trains_on_the_device_as_well_as_on_the_cpu(found, model):
     there, here, operations = found["models"][model]
@@ -29,5 +29,20 @@ def test_a_model_trains_on_the_device_as_well_as_on_the_cpu(found, model):
     assert there == pytest.approx(here, rel=0.02)
 
 
-def test_the_steps_of_the_auto_encoders_copy_nothing_to_or_from_the_device(found):
-    assert found["crossings"] == {"Training the auto-encoder": 0, "Fitting the generator": 0}
+def test_the_stand_in_counts_each_way_of_waiting(found):
+    assert found["known_waits"] == 5
+
+
+@pytest.mark.parametrize(
+    "stage",
+    [
+        "recommender: Training the auto-encoder",
+        "recommender: Fitting the ranker",
+        "generator: Fitting the generator",
+        "paper_baskets: Fitting on all purchases",
+        "propensity: Training the propensity network",
+        "paper_propensity: Training the propensity network",
+    ],
+)
+def test_a_training_step_never_waits_for_the_device(found, stage):
+    assert found["waits"][stage] == {}

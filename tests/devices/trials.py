@@ -28,7 +28,12 @@ def generator(run):
 
 
 def paper_baskets(run):
-    config = PaperBasketsConfig(hidden_sizes=(20,), steps=10, walkback=1)
+    config = PaperBasketsConfig(hidden_sizes=(20,), steps=10)
+    return train_paper(SALES, config, run).metrics["learning_curve"][-1]["held_out_loss"]
+
+
+def walkback(run):
+    config = PaperBasketsConfig(hidden_sizes=(20,), steps=3, walkback=1, folds=2)
     return train_paper(SALES, config, run).metrics["learning_curve"][-1]["held_out_loss"]
 
 
@@ -41,28 +46,31 @@ def paper_propensity(run):
 
 
 def main():
-    found, crossings, proxy = {"models": {}}, {}, StandIn()
+    found, stand_in = {"models": {}, "waits": {}}, StandIn()
 
-    def callback(stage, step, _):
-        crossings.setdefault(stage, {})[step] = proxy.crossings
+    def count_waits(stage, step, total):
+        """Of the third and fourth steps. Held-out checks come only every few steps, and do wait."""
+        if step == 2:
+            stand_in.waits.clear()
+        elif step == 4:
+            found["waits"][f"{train.__name__}: {stage}"] = dict(+stand_in.waits)
 
-    for train in (recommender, generator, paper_baskets, propensity, paper_propensity):
-        before = proxy.operations
-        with proxy:
-            there = train(Run(device=proxy.device, progress=callback))
-        found["models"][train.__name__] = there, train(Run()), proxy.operations - before
-    found["crossings"] = {
-        stage: crossings[stage][8] - crossings[stage][1]
-        for stage in ("Training the auto-encoder", "Fitting the generator")
-    }
+    for train in (recommender, generator, paper_baskets, walkback, propensity, paper_propensity):
+        before = stand_in.operations
+        with stand_in:
+            there = train(Run(device=stand_in.device, progress=count_waits))
+        found["models"][train.__name__] = there, train(Run()), stand_in.operations - before
     found["refusals"] = []
-    with proxy:
-        held = torch.ones(2, device=proxy.device)
+    with stand_in:
+        held = torch.ones(2, device=stand_in.device)
         for slip in (held.numpy, lambda: held + torch.ones(2), lambda: torch.ones(2)[held.long()]):
             try:
                 slip()
             except (RuntimeError, TypeError) as refusal:
                 found["refusals"].append(str(refusal))
+        stand_in.waits.clear()
+        held.sum().item(), held.nonzero(), held[held > 0], held.cpu(), torch.ones(2).to(held.device)
+        found["known_waits"] = stand_in.waits.total()
     print(json.dumps(found))
 
 

@@ -62,7 +62,10 @@ def test_short_gradients_are_left_alone():
 
 def test_walkback_adds_inputs_that_the_network_itself_drew():
     network = constant([0.0, 0, 0, 0, 1], support=[0] * 5)
-    shown = [baskets.items.tolist() for baskets in inputs(network, WHOLE, 2, np.random.default_rng(0))]
+    shown = [
+        baskets.items.tolist()
+        for baskets in inputs(network, WHOLE, network.support.numpy(), 2, np.random.default_rng(0))
+    ]
     assert shown == [WHOLE.items.tolist(), [4, 4], [4, 4]]
 
 

@@ -6,7 +6,6 @@ import pytest
 import torch
 
 from app.database.bulk import training_data_from_lines
-from app.serving.devices import CPU
 from training.baskets.config import RecommenderConfig
 from training.baskets.corruption import Corrupter
 from training.baskets.recommender.autoencoder import AutoencoderTrainer
@@ -18,8 +17,7 @@ SALES = training_data_from_lines(pl.DataFrame({"transaction_id": [1, 2, 2, 2], "
 
 
 def test_every_number_and_choice_of_hidden_items_is_equally_likely():
-    with Run().seeded("test"):
-        drawn = Corrupter(SALES.baskets, np.array([1.0, 3.0]), CPU).draw(40_000)
+    drawn = Corrupter(SALES.baskets, np.array([1.0, 3.0])).draw(40_000, torch.Generator().manual_seed(0))
     masks = torch.zeros(40_000, dtype=torch.long).index_add(0, drawn.rows, drawn.hidden * 2**drawn.items)
     shares = {mask: count / 40_000 for mask, count in Counter(masks.tolist()).items()}
     assert shares == pytest.approx(

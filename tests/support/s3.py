@@ -35,5 +35,5 @@ def s3(tmp_path, monkeypatch):
     command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port]
     with closing(Process(command, tmp_path, os.environ)) as server:
         eventually(has_bucket)
-        server.url = "s3://shop/pannier"
+        server.url, server.endpoint = "s3://shop/pannier", endpoint
         yield server

@@ -33,6 +33,16 @@ class GeneratorConfig:
     max_steps: int = setting(1500, gt=0)  # training ends earlier once held-out likelihood stops rising
 
 
+def gpu_settings(orders: int) -> dict[str, dict[str, int]]:
+    """The defaults stop early, for two cores. A GPU takes every epoch, and on a large shop more width."""
+    batch_size = min(max(orders // 200 // 512 * 512, 512), 8_192)  # leaves some 3,000 steps or more
+    width = 256 if orders >= 100_000 else 128
+    return {
+        "recommender": {"width": width, "batch_size": batch_size, "most_steps": 20_000},
+        "generator": {"max_steps": 6_000},
+    }
+
+
 @dataclass(frozen=True)
 class PaperBasketsConfig:
     hidden_sizes: tuple[int, ...] = (50, 100, 200)  # cross-validation chooses one

@@ -1,4 +1,4 @@
-"""Draws baskets and hides part of each, all on the training device."""
+"""Draws baskets and hides part of each."""
 
 from typing import NamedTuple
 
@@ -18,19 +18,19 @@ class CorruptedBatch(NamedTuple):
 
 
 class Corrupter:
-    def __init__(self, purchases: Baskets, chances: Floats, device: torch.device) -> None:
-        self._starts = torch.as_tensor(purchases.starts, device=device)
-        self._items = torch.as_tensor(purchases.items, device=device)
-        self._cumulative = torch.as_tensor(chances, dtype=torch.double, device=device).cumsum(0)
+    def __init__(self, purchases: Baskets, chances: Floats) -> None:
+        self._starts = torch.as_tensor(purchases.starts)
+        self._items = torch.as_tensor(purchases.items)
+        self._cumulative = torch.as_tensor(chances, dtype=torch.double).cumsum(0)
 
-    def draw(self, count: int) -> CorruptedBatch:
+    def draw(self, count: int, generator: torch.Generator) -> CorruptedBatch:
         """Each number of hidden items, from one to all, is equally likely."""
-        cumulative = self._cumulative
-        baskets = torch.searchsorted(cumulative, cumulative.new_empty(count).uniform_() * cumulative[-1])
+        which_basket, which_line = torch.rand(2, count, dtype=torch.double, generator=generator)
+        baskets = torch.searchsorted(self._cumulative, which_basket * self._cumulative[-1])
         sizes, rows, lines = runs(self._starts, baskets)
         # One line is picked, and all that drew no more noise than it are hidden with it.
-        picked = starts_of(sizes) + (cumulative.new_empty(count).uniform_() * sizes).long()
-        noise = torch.rand(len(lines), device=cumulative.device)
+        picked = starts_of(sizes) + (which_line * sizes).long()
+        noise = torch.rand(len(lines), generator=generator)
         return CorruptedBatch(baskets, sizes, rows, self._items[lines].long(), noise <= noise[picked][rows])
 
 
@@ -39,7 +39,7 @@ def runs(starts: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     first = starts[chosen]
     sizes = starts[chosen + 1] - first
     rows = torch.repeat_interleave(sizes)
-    return sizes, rows, (first - starts_of(sizes))[rows] + torch.arange(len(rows), device=rows.device)
+    return sizes, rows, (first - starts_of(sizes))[rows] + torch.arange(len(rows))
 
 
 def starts_of(sizes: Tensor) -> Tensor:

@@ -1,10 +1,10 @@
 """The whole `baskets` model of either recipe: a recommender, a generator, and their vocabulary."""
 
-from functools import partial
+from dataclasses import asdict
 
 from app.artifacts.bundle import Bundle
-from app.core.baskets import TrainingData
-from app.core.catalogue import Catalogue
+from app.core.baskets import Baskets, TrainingData
+from app.core.catalogue import Catalogue, Item
 from app.core.errors import NotEnoughData
 from training.baskets.config import GeneratorConfig, PaperBasketsConfig, RecommenderConfig
 from training.baskets.generator.amounts import fit_amounts
@@ -27,7 +27,8 @@ def train_default_baskets(
     run: Run,
 ) -> TrainedModel:
     limited = _capped_per_buyer(sales)
-    run.distributed.broadcast_task(partial(_on_other_process, limited, catalogue, recommender, generator))
+    if run.distributed.size > 1:
+        run.distributed.broadcast(lambda: _task(limited, catalogue, recommender, generator))
     parts = {
         "recommender": train_recommender(limited, catalogue, recommender, run),
         "generator": train_generator(limited, generator, run),
@@ -44,16 +45,24 @@ def train_paper_baskets(sales: TrainingData, config: PaperBasketsConfig, run: Ru
     return TrainedModel(_bundle(sales, {"paper": paper.bundle}), paper.metrics, paper.summary)
 
 
-def _on_other_process(
-    sales: TrainingData,
-    catalogue: Catalogue,
-    recommender: RecommenderConfig,
-    generator: GeneratorConfig,
-    run: Run,
-) -> None:
+def _task(
+    sales: TrainingData, catalogue: Catalogue, recommender: RecommenderConfig, generator: GeneratorConfig
+) -> Bundle:
+    described = {item: (entry.name, entry.category) for item, entry in catalogue.items()}
+    values = {"items": sales.items, "stores": sales.stores, "catalogue": described}
+    configs = {"recommender": asdict(recommender), "generator": asdict(generator)}
+    amounts = {"quantities": sales.quantities, "prices": sales.prices}
+    return Bundle(vars(sales.baskets) | amounts, values | configs)
+
+
+def join_training(task: Bundle, run: Run) -> None:
     """In a distributed training, the other processes take the two auto-encoders' steps in the same order."""
-    train_on_other_process(sales, catalogue, recommender, run)
-    fit_network(sales, generator, run)
+    arrays, values = dict(task.arrays), task.values
+    amounts = arrays.pop("quantities"), arrays.pop("prices")
+    sales = TrainingData(Baskets(**arrays), values["items"], values["stores"], *amounts)
+    catalogue = {item: Item(*described) for item, described in values["catalogue"].items()}
+    train_on_other_process(sales, catalogue, RecommenderConfig(**values["recommender"]), run)
+    fit_network(sales, GeneratorConfig(**values["generator"]), run)
 
 
 def _bundle(sales: TrainingData, parts: dict[str, Bundle]) -> Bundle:

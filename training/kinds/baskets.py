@@ -1,13 +1,13 @@
 """The `baskets` model: a recommender and a generator."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from app.artifacts.bundle import Bundle
 from app.core.catalogue import Catalogue
 from app.serving.evaluation import Estimate, Evaluation
 from app.serving.kinds import BASKETS, Model, StoredVersion
-from training.baskets.config import GeneratorConfig, PaperBasketsConfig, RecommenderConfig
+from training.baskets.config import GeneratorConfig, PaperBasketsConfig, RecommenderConfig, gpu_settings
 from training.data import OrderData
 from training.kinds.spec import ModelSpec, Task
 from training.report import baskets, paper_baskets
@@ -25,6 +25,9 @@ class BasketsSpec(ModelSpec[OrderData]):
         "paper": {"paper_baskets": PaperBasketsConfig},
     }
     size_counts = ("purchases", "items")
+
+    def gpu_defaults(self, data: OrderData) -> dict[str, dict[str, Any]]:
+        return gpu_settings(len(data.sales.baskets))
 
     def train(self, data: OrderData, task: Task) -> "TrainedModel":
         from training.baskets.model import train_default_baskets, train_paper_baskets

@@ -31,6 +31,10 @@ class ModelSpec(ServingSpec, Generic[Data]):
     size_counts: tuple[str, ...] = ()
     """The counts of its data that the gates do not let fall by half."""
 
+    def gpu_defaults(self, data: Data) -> dict[str, dict[str, Any]]:
+        """By table, the settings that a GPU gets unless they are given."""
+        return {}
+
     @abstractmethod
     def train(self, data: Data, task: Task) -> "TrainedModel": ...
 

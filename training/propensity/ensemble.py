@@ -59,6 +59,8 @@ def fit_ensemble(
         steps = loop.steps(masks, settings, folds != np.arange(size)[:, None], _scales(encoded, strengths))
         for step, average in _averages(loop.network, steps, max_steps, 0.4 if examples.from_history else 0.2):
             run.progress(stage, step, max_steps)
+            if average is None:
+                continue
             logits = _out_of_fold(loop, average, folds, validated)
             loss = calibrate(logits, examples.labels[validated], examples.periods[validated]).loss
             if best is None or loss < best_loss:
@@ -130,16 +132,17 @@ def _scales(encoded: Encoded, strengths: Floats) -> Floats:
 
 def _averages(
     network: Network, steps: Iterator[int], max_steps: int, share: float
-) -> Iterator[tuple[int, Network]]:
-    """A running mean of the weights over about the last `share` of the steps, at ever longer intervals."""
+) -> Iterator[tuple[int, Network | None]]:
+    """A running mean of the weights over about the last `share` of the steps, when a check is due."""
     average = copy.deepcopy(network).requires_grad_(False)
     pairs = list(zip(average.parameters(), network.parameters(), strict=True))
     due = 5
     for step in steps:
         for mean, weights in pairs:
             mean.lerp_(weights.detach(), min(1, 1 / (share * step)))
-        if step >= min(due, max_steps):
-            yield step, average
+        is_due = step >= min(due, max_steps)
+        yield step, average if is_due else None
+        if is_due:
             due = step + max(5, step // 5)
         if step == max_steps:
             return

@@ -6,11 +6,12 @@ that group.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from app.baskets.generator.batch import BasketContext, Batch, Lines, Queues, Vocabulary
 
 _COUNT_KNOTS = 12  # at each doubling, so up to baskets of 2,048
 ITEM_FEATURES = 2
@@ -30,29 +31,6 @@ class Shape:
     width: int
     blocks: int
     place_width: int
-
-
-class BasketContext(NamedTuple):
-    """What is known of each basket before its items. Each is [baskets]."""
-
-    size: Tensor
-    store: Tensor  # 0 when not given
-    season: Tensor  # a position among the knots of the training period; negative when undated
-
-    def take(self, rows: Tensor | slice) -> "BasketContext":
-        return BasketContext(self.size[rows], self.store[rows], self.season[rows])
-
-
-class Lines(NamedTuple):
-    """Items of a batch's baskets, with the row of each, ascending."""
-
-    rows: Tensor
-    items: Tensor
-    counts: Tensor  # [baskets]
-
-    def take(self, which: Tensor) -> "Lines":
-        rows = self.rows[which]
-        return Lines(rows, self.items[which], torch.bincount(rows, minlength=len(self.counts)))
 
 
 class BasketNetwork(nn.Module):
@@ -89,6 +67,10 @@ class BasketNetwork(nn.Module):
         self.place_vectors = nn.Parameter(torch.zeros(shape.groups, shape.group_size, shape.place_width))
         self.place_bias = nn.Parameter(torch.zeros(shape.groups, shape.group_size))
 
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.token_of, self.place_of, self.capacity, self.shape.best_sellers)
+
     def encode(self, contexts: BasketContext, shown: Lines) -> Tensor:
         """[baskets, width]"""
         counts = shown.counts
@@ -109,7 +91,7 @@ class BasketNetwork(nn.Module):
             hidden = hidden + block(hidden)
         return hidden
 
-    def token_weights(self, hidden: Tensor, contexts: BasketContext, shown: Lines) -> Tensor:
+    def token_weights(self, hidden: Tensor, contexts: BasketContext, shown: Lines, full: Tensor) -> Tensor:
         """[baskets, tokens], in proportion to their chances. A token whose items are all shown has none."""
         # A narrow layer blurs the pairs that sell together, so each shown item also calls for its partners.
         # A partner that is to come may take any of the remaining draws.
@@ -118,56 +100,36 @@ class BasketNetwork(nn.Module):
         # Training multiplies in bfloat16, which is too coarse for the biases: they hold items' popularity.
         logits = functional.linear(hidden, self.tokens.weight) + self.tokens.bias
         weights = logits.softmax(1).addcmul(boosts, loudness).add_(_EPSILON)
-        tokens = weights.shape[1]
-        cells, taken = (shown.rows * tokens + self.token_of[shown.items]).unique(return_counts=True)
-        full = cells[taken >= self.capacity[cells % tokens]]
-        return weights.index_put_((full // tokens, full % tokens), weights.new_zeros(()))
+        return weights.index_put_(tuple(full), weights.new_zeros(()))
 
-    def place_logits(self, hidden: Tensor, shown: Lines, rows: Tensor, tokens: Tensor) -> Tensor:
-        """[len(rows), group_size], for each row within the group of its token. A shown item cannot come."""
-        baskets, first = len(hidden), self.shape.best_sellers
-        pairs, pair_of = (tokens * baskets + rows).unique(return_inverse=True)
-        present, group, loads = (pairs // baskets).unique_consecutive(return_inverse=True, return_counts=True)
-        # Rows queue up by group, so that one batched product serves every group.
-        slot = torch.arange(len(pairs), device=pairs.device) - (loads.cumsum(0) - loads)[group]
-        queues = hidden.new_zeros(len(present), int(loads.max()), self.narrow.out_features)
-        queues[group, slot] = self.narrow(hidden).float().index_select(0, pairs % baskets)
-        vectors, bias = (
-            table.index_select(0, present - first) for table in (self.place_vectors, self.place_bias)
-        )
-        members = self.members[present]
+    def place_logits(self, hidden: Tensor, queues: Queues) -> Tensor:
+        """[draws, group_size], for each draw within the group of its token. A shown item cannot come."""
+        queued = hidden.new_zeros(len(queues.tokens) * queues.depth, self.narrow.out_features)
+        queued.index_copy_(0, queues.cells, self.narrow(hidden).float().index_select(0, queues.rows))
+        groups = queues.tokens - self.shape.best_sellers
+        vectors, bias = (table.index_select(0, groups) for table in (self.place_vectors, self.place_bias))
+        members = self.members[queues.tokens]
         vectors = torch.cat([vectors, functional.embedding(members.clamp(min=0), self.traits)], 2)
         bias = bias.masked_fill(members < 0, _MASKED)
         # The shape is new at each step, and bfloat16 would build and keep a kernel for each.
         with torch.autocast(hidden.device.type, enabled=False):
-            products = torch.baddbmm(bias[:, None], queues, vectors.transpose(1, 2))
-        logits = products.flatten(0, 1).index_select(0, group * queues.shape[1] + slot)
+            products = torch.baddbmm(bias[:, None], queued.unflatten(0, (-1, queues.depth)), vectors.mT)
+        logits = products.flatten(0, 1).index_select(0, queues.cells)
+        logits.index_put_((queues.shown_queued, queues.shown_places), logits.new_full((), _MASKED))
+        return logits.index_select(0, queues.queued_of)
 
-        shown_pairs = self.token_of[shown.items] * baskets + shown.rows
-        nearest = torch.searchsorted(pairs, shown_pairs).clamp(max=len(pairs) - 1)
-        asked = pairs[nearest] == shown_pairs
-        logits.index_put_((nearest[asked], self.place_of[shown.items[asked]]), logits.new_full((), _MASKED))
-        return logits.index_select(0, pair_of)
-
-    def forward(
-        self, contexts: BasketContext, shown: Lines, wanted: Lines, within: Tensor | None = None
-    ) -> Tensor:
-        """[len(wanted)]: the log chance of each wanted item being the next draw of its row.
-
-        `within` weighs each item's second level, which is not computed where the weight is zero.
-        """
+    def forward(self, batch: Batch) -> Tensor:
+        """[len(wanted)]: the log chance of each wanted item being the next draw of its row."""
+        contexts, shown, wanted, full, grouped, group_weights, queues = batch
         hidden = self.encode(contexts, shown)
-        tokens = self.token_of[wanted.items]
-        first = self.token_weights(hidden, contexts, shown)
-        chosen = first.flatten().index_select(0, wanted.rows * first.shape[1] + tokens)
+        first = self.token_weights(hidden, contexts, shown, full)
+        chosen = first.flatten().index_select(0, wanted.rows * first.shape[1] + self.token_of[wanted.items])
         chances = chosen.log() - first.sum(1).log().index_select(0, wanted.rows)
-        within = torch.ones_like(chances) if within is None else within
-        grouped = ((tokens >= self.shape.best_sellers) & (within > 0)).nonzero()[:, 0]
-        if not len(grouped):
+        if queues is None:
             return chances
-        places = self.place_logits(hidden, shown, wanted.rows[grouped], tokens[grouped])
+        places = self.place_logits(hidden, queues)
         second = -functional.cross_entropy(places, self.place_of[wanted.items[grouped]], reduction="none")
-        return chances.index_add(0, grouped, second * within[grouped])
+        return chances.index_add(0, grouped, second * group_weights)
 
 
 def _summed(vectors: Tensor, which: Tensor, counts: Tensor) -> Tensor:

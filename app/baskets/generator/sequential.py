@@ -12,7 +12,8 @@ from scipy.special import gammaln, softmax
 from torch import Tensor
 
 from app.artifacts.bundle import Bundle
-from app.baskets.generator.network import BasketContext, BasketNetwork, Lines, Shape
+from app.baskets.generator.batch import BasketContext, Lines
+from app.baskets.generator.network import BasketNetwork, Shape
 from app.core.arrays import Floats, Ints, offsets
 from app.core.clock import NO_GAPS, Clock
 from app.core.errors import BadInput
@@ -123,7 +124,8 @@ class SequentialGenerator:
         for step in range(count):
             shown = _lines(items[:, :step])
             wanted = _lines(items[:, step : step + 1])
-            log_weights += self._network(contexts, shown, wanted).cpu().numpy()
+            batch = self._network.vocabulary.batch(contexts, shown, wanted)
+            log_weights += self._network(batch).cpu().numpy()
         return table, softmax(log_weights)
 
     @torch.inference_mode()
@@ -147,11 +149,12 @@ class SequentialGenerator:
     def _next_items(self, contexts: BasketContext, shown: Lines, noise: Tensor) -> Tensor:
         network = self._network
         hidden = network.encode(contexts, shown)
-        tokens = _pick(network.token_weights(hidden, contexts, shown), noise[0])
+        full = network.vocabulary.full_tokens(shown)
+        tokens = _pick(network.token_weights(hidden, contexts, shown, full), noise[0])
         places = torch.zeros_like(tokens)
         grouped = (tokens >= network.shape.best_sellers).nonzero()[:, 0]
         if len(grouped):
-            logits = network.place_logits(hidden, shown, grouped, tokens[grouped])
+            logits = network.place_logits(hidden, network.vocabulary.queues(shown, grouped, tokens[grouped]))
             places[grouped] = _pick(logits.softmax(1), noise[1, grouped])
         return network.members[tokens, places]
 

@@ -9,6 +9,7 @@ from torch.nn import functional
 from app.artifacts.bundle import Bundle
 from app.baskets.paper.sampling import ItemSets
 from app.core.arrays import Floats, Ints
+from app.core.devices import upload
 
 
 class AutoEncoder(nn.Module):
@@ -66,4 +67,4 @@ class AutoEncoder(nn.Module):
         return functional.embedding_bag(items, self.encoder, starts, mode="sum") + self.encoder_bias
 
     def _indices(self, values: Ints) -> Tensor:
-        return torch.tensor(values, dtype=torch.int64, device=self.support.device)
+        return upload(torch.tensor(values, dtype=torch.int64), self.support.device)

@@ -1,10 +1,13 @@
 """Where the network starts: items' features and vectors, their groups, and the links between them."""
 
+from dataclasses import asdict
+
 import numpy as np
 import scipy.sparse as sp
 import torch
 from sklearn.utils.extmath import randomized_svd
 
+from app.artifacts.bundle import Bundle
 from app.baskets.generator.network import ITEM_FEATURES, BasketNetwork, Shape
 from app.core.arrays import Floats, Ints
 from app.core.baskets import Baskets, TrainingData
@@ -14,10 +17,10 @@ from training.run import Run
 _MAX_BASKETS = 300_000
 
 
-def starting_network(
+def starting_weights(
     sales: TrainingData, train: Baskets, seasons: int, config: GeneratorConfig, run: Run
-) -> BasketNetwork:
-    """A network that already draws each item as often as it sells."""
+) -> Bundle:
+    """Those of a network that already draws each item as often as it sells."""
     baskets = train.matrix(len(sales.items))
     sold = baskets.sum(0) + 0.5
     vectors = _item_vectors(baskets, config.embedding, run.rng("generator groups"))
@@ -43,7 +46,7 @@ def starting_network(
         network.narrow.weight[-ITEM_FEATURES:] = network.narrow.bias[-ITEM_FEATURES:] = 0
         network.tokens.bias[:] = (sales_by_place * filled).sum(1).log()
         network.place_bias[:] = sales_by_place[best_sellers:].log()
-    return network
+    return Bundle.of(network, **asdict(shape))
 
 
 def _item_vectors(baskets: sp.csr_array, width: int, rng: np.random.Generator) -> Floats:

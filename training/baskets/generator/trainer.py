@@ -1,24 +1,23 @@
 """Fits the sequential generator, stopping on held-out likelihood."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import asdict
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from app.artifacts.bundle import Bundle
-from app.baskets.generator.network import BasketContext, BasketNetwork, Lines
-from app.baskets.generator.sequential import NO_DAY, Conditions, SeasonKnots, SequentialGenerator
-from app.core.arrays import Ints
+from app.baskets.generator.network import BasketNetwork, Shape
+from app.baskets.generator.sequential import Conditions, SeasonKnots, SequentialGenerator
 from app.core.baskets import Baskets, TrainingData
 from app.core.clock import Clock
 from training.baskets.config import GeneratorConfig
-from training.baskets.corruption import Corrupter
+from training.baskets.generator.examples import Corrupted, Examples, context_table
 from training.baskets.generator.fidelity import FidelityEvaluator, summarize
-from training.baskets.generator.initialisation import starting_network
+from training.baskets.generator.initialisation import starting_weights
 from training.run import Run, TrainedModel
 
 _MAX_HELD_OUT = 4_000
@@ -26,37 +25,8 @@ _MAX_SEASONS = 26
 _CHECK_EVERY = 40
 _AVERAGE_EVERY = 4
 _PATIENCE = 3
-_PLACES_A_STEP = 8_192
 _PRIORS = {"token_vectors": 10, "item_vectors": 30, "place_vectors": 100}
 """Penalties in the loss itself, which hold a rare item's vector near zero and let a common one's go."""
-
-
-class Corrupted(NamedTuple):
-    contexts: BasketContext
-    shown: Lines
-    removed: Lines
-    weights: Tensor  # per removed item; they sum to one
-
-
-def context_table(purchases: Baskets) -> Ints:
-    """[purchases, 3]: size, store and day."""
-    day = np.where(np.isfinite(purchases.day), np.floor(purchases.day), NO_DAY)
-    return np.column_stack([purchases.sizes, purchases.store, day]).astype(np.int32)
-
-
-class Examples:
-    def __init__(self, purchases: Baskets, knots: SeasonKnots, device: torch.device) -> None:
-        self._contexts = knots.contexts(context_table(purchases), device)
-        # The network is told the size, so leaning on large baskets moves its effort and biases nothing.
-        self._corrupter = Corrupter(purchases, np.sqrt(purchases.sizes), device)
-
-    def draw(self, count: int) -> Corrupted:
-        drawn = self._corrupter.draw(count)
-        lines = Lines(drawn.rows, drawn.items, drawn.sizes)
-        shown = lines.take(~drawn.hidden)
-        removed = lines.take(drawn.hidden)
-        weights = removed.counts[removed.rows].rsqrt()
-        return Corrupted(self._contexts.take(drawn.baskets), shown, removed, weights / weights.sum())
 
 
 def train_generator(sales: TrainingData, config: GeneratorConfig, run: Run) -> TrainedModel:
@@ -84,21 +54,25 @@ def train_generator(sales: TrainingData, config: GeneratorConfig, run: Run) -> T
 def fit_network(
     sales: TrainingData, config: GeneratorConfig, run: Run
 ) -> tuple[BasketNetwork, list[dict[str, float]]]:
-    """The part that every process of a distributed training runs, each on its share of the baskets."""
+    """The part that every process of a distributed training runs, each on batches of its own."""
     purchases = sales.baskets.purchases()
     distributed = run.distributed
     test, train = _split(purchases, run)
     knots, seasons = _season_knots(purchases)
-    with run.seeded(f"generator {distributed.rank}"):
-        run.progress("Grouping items", 0, 0)
-        network = distributed.broadcast(lambda: starting_network(sales, train, seasons, config, run))
-        network.to(run.device)
-        optimiser = _optimiser(network, len(train.items), config)
-        batch_size = -(-min(config.batch_size, max(128, len(train) // 6)) // distributed.size)
-        own = Examples(train.take(distributed.shard(len(train))), knots, run.device)
-        checked = Examples(test, knots, run.device)
-        checks = [checked.draw(min(1_024, 4 * len(test))) for _ in range(6)]
-        return _fit(network, optimiser, lambda: own.draw(batch_size), checks, config.max_steps, run)
+    run.progress("Grouping items", 0, 0)
+    with run.seeded("generator"):
+        start = distributed.broadcast(lambda: starting_weights(sales, train, seasons, config, run))
+    network = start.fill(BasketNetwork(Shape(**start.values))).train().requires_grad_()
+    own, checked = (Examples(part, knots, network.vocabulary) for part in (train, test))
+    network.to(run.device)
+    batch_size = -(-min(config.batch_size, max(128, len(train) // 6)) // distributed.size)
+    purpose = f"generator batches {distributed.rank}"
+    batches = run.batches(purpose, config.max_steps, partial(own.draw, batch_size, thinned=True))
+    checks = run.batches(
+        "generator checks", 6, partial(checked.draw, min(1_024, 4 * len(test)), thinned=False)
+    )
+    optimiser = _optimiser(network, len(train.items), config)
+    return _fit(network, optimiser, batches, list(checks), config.max_steps, run)
 
 
 def _split(purchases: Baskets, run: Run) -> tuple[Baskets, Baskets]:
@@ -118,7 +92,7 @@ def _season_knots(purchases: Baskets) -> tuple[SeasonKnots, int]:
 def _fit(
     network: BasketNetwork,
     optimiser: torch.optim.Optimizer,
-    draw: Callable[[], Corrupted],
+    batches: Iterable[Corrupted],
     checks: list[Corrupted],
     steps: int,
     run: Run,
@@ -129,18 +103,15 @@ def _fit(
     learner = run.distributed.data_parallel(network)
 
     def check(step: int) -> dict[str, float]:
-        loss = run.distributed.broadcast(
-            lambda: float(np.mean([float(_loss(average, one)) for one in checks]))
-        )
-        return {"step": step, "held_out_loss": loss}
+        loss = run.distributed.mean(torch.stack([_loss(average, one) for one in checks]).mean())
+        return {"step": step, "held_out_loss": float(loss)}
 
     curve = [check(0)]
-    for step in range(1, steps + 1):
+    for step, batch in enumerate(batches, 1):
         run.progress("Fitting the generator", step, steps)
-        batch = draw()
         optimiser.zero_grad()
         with run.autocast():
-            loss = _loss(learner, batch, _thinned(network, batch))
+            loss = _loss(learner, batch)
         loss.backward()
         optimiser.step()
         if step % _AVERAGE_EVERY == 0:
@@ -168,14 +139,6 @@ def _optimiser(network: BasketNetwork, lines: int, config: GeneratorConfig) -> t
     return torch.optim.Adam(groups, config.learning_rate, betas=(0.9, 0.99), fused=True)
 
 
-def _loss(network: BasketNetwork, batch: Corrupted, within: Tensor | None = None) -> Tensor:
-    chances: Tensor = network(batch.contexts, batch.shown, batch.removed, within)
-    return -(chances * batch.weights).sum()
-
-
-def _thinned(network: BasketNetwork, batch: Corrupted) -> Tensor:
-    """Busy groups learn from a weighted sample of their items, since the longest queue sets a step's cost."""
-    tokens = network.token_of[batch.removed.items]
-    room = max(16, _PLACES_A_STEP // max(1, network.shape.groups))
-    chance = (room / torch.bincount(tokens)[tokens]).clamp(max=1)
-    return (torch.rand_like(chance) < chance) / chance
+def _loss(network: BasketNetwork, corrupted: Corrupted) -> Tensor:
+    chances: Tensor = network(corrupted.batch)
+    return -(chances * corrupted.weights).sum()

@@ -7,6 +7,7 @@ import torch
 
 from app.baskets.paper.network import AutoEncoder
 from app.baskets.paper.sampling import ItemSets, corrupt, draw
+from app.core.arrays import Floats
 from training.baskets.config import PaperBasketsConfig
 from training.run import Run
 
@@ -25,14 +26,15 @@ def fit(
 ) -> AutoEncoder:
     """`stage` names the fit in progress reports. `callback` is shown the network at evenly spaced steps."""
     rng = run.rng("paper batches")
+    support = baskets.support(item_count)
     with run.seeded("paper weights"):
-        network = AutoEncoder.untrained(baskets.support(item_count), hidden).to(run.device)
+        network = AutoEncoder.untrained(support, hidden).to(run.device)
     optimizer = torch.optim.Adam(network.parameters(), config.learning_rate, fused=True)
     checkpoints = set(np.linspace(1, config.steps, _CURVE_POINTS).round().astype(int).tolist())
     for step in range(config.steps):
         whole = baskets.take(rng.integers(len(baskets), size=config.batch_size))
         optimizer.zero_grad()
-        for shown in inputs(network, whole, config.walkback, rng):
+        for shown in inputs(network, whole, support, config.walkback, rng):
             (network.loss(shown, whole) / (1 + config.walkback)).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), config.clip_at(step))
         optimizer.step()
@@ -43,10 +45,9 @@ def fit(
 
 
 def inputs(
-    network: AutoEncoder, whole: ItemSets, walkback: int, rng: np.random.Generator
+    network: AutoEncoder, whole: ItemSets, support: Floats, walkback: int, rng: np.random.Generator
 ) -> Iterator[ItemSets]:
     """What the network must restore `whole` from: its corruption, then where the chain wanders from there."""
-    support = network.support.cpu().numpy()
     shown = corrupt(whole, support, rng)
     yield shown
     for _ in range(walkback):

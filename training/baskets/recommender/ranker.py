@@ -13,6 +13,7 @@ from app.artifacts.bundle import Bundle
 from app.baskets.recommender.features import FEATURES
 from app.baskets.recommender.network import Ranker
 from app.core.arrays import Ints
+from app.core.devices import upload
 from training.baskets.evaluation import K
 from training.baskets.recommender.examples import Examples
 from training.baskets.recommender.loop import training_loop
@@ -75,7 +76,7 @@ class RankerTrainer:
         widths = self._widths[slots]
         rows = self._rows[slots]
         for width in np.unique(widths).tolist():
-            chosen = torch.as_tensor(rows[widths == width], device=self._run.device)
+            chosen = upload(torch.from_numpy(rows[widths == width]), self._run.device)
             yield Examples(*(column.index_select(0, chosen) for column in self._tables[width]))
 
     def _batches(self, slots: Ints) -> Iterator[_Batch]:
