@@ -32,7 +32,8 @@ def echo(text: str = "") -> None:
 
 def echo_stderr(text: str) -> None:
     """To standard error, so that --json output stays clean."""
-    print(_printable(text), file=sys.stderr, flush=True)
+    with suppress(OSError):  # it may lead to a log on a full disk
+        print(_printable(text), file=sys.stderr, flush=True)
 
 
 def print_json(value: object) -> None:

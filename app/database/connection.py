@@ -13,6 +13,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from app.core.errors import Unavailable
 from app.core.times import microseconds, now_us
+from app.database import sqlite_file
 
 _CONNECT_SECONDS = 5
 _CONTENDED = ("55P03", "40P01")  # Postgres: lock timeout, deadlock
@@ -39,7 +40,7 @@ class Database:
         if url.startswith("sqlite:///"):  # a path is no URL: it may hold ? and %
             self.file = Path(url.removeprefix("sqlite:///")).absolute()
             self._url = sa.URL.create("sqlite", database=str(self.file))
-            configure = _configure_sqlite
+            configure = sqlite_file.configure
         else:
             from app.database import postgres  # loading its driver takes a tenth of a second
 
@@ -73,6 +74,10 @@ class Database:
             cause = str(failure.orig).partition("\n")[0]
             if cause == "database is locked" or getattr(failure.orig, "sqlstate", None) in _CONTENDED:
                 raise Unavailable("A long write, such as an import, holds the database. Try again.") from None
+            if getattr(failure.orig, "sqlite_errorname", "").startswith("SQLITE_READONLY"):
+                raise Unavailable(
+                    f"{self} cannot be written. Check the free space and permissions."
+                ) from None
             raise Unavailable(
                 f"{self} cannot be used: {cause}. Check it and PANNIER_DATABASE_URL, then try again."
             ) from None
@@ -157,18 +162,3 @@ def is_in(connection: Connection, column: sa.Column[str], texts: Iterable[str]) 
     if is_sqlite(connection):
         return column.in_(select(func.json_each(json.dumps(list(texts))).table_valued("value").c.value))
     return column == sa.any_(sa.literal(list(texts), postgresql.ARRAY(sa.Text)))
-
-
-def _configure_sqlite(engine: sa.Engine) -> None:
-    if sqlite3.sqlite_version_info < (3, 35):
-        raise Unavailable(
-            f"This Python has SQLite {sqlite3.sqlite_version}, and Pannier needs 3.35. "
-            "Use a newer Python, or set PANNIER_DATABASE_URL to a Postgres."
-        )
-    sa.event.listen(engine, "connect", _set_pragmas)
-
-
-def _set_pragmas(connection: sqlite3.Connection, _: Any) -> None:
-    connection.execute("PRAGMA synchronous = FULL")  # a write that was acknowledged survives a power cut
-    connection.execute("PRAGMA secure_delete = ON")  # an erased shopper leaves no bytes behind
-    connection.execute("PRAGMA journal_size_limit = 67108864")

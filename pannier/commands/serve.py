@@ -5,7 +5,7 @@ import os
 import socket
 import sys
 import tempfile
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext, suppress
 from typing import Annotated
 
 import typer
@@ -42,8 +42,9 @@ def serve(
     check_port(host, port)
     with ExitStack() as stack:
         if workers > 1:
-            counts = stack.enter_context(tempfile.TemporaryDirectory(prefix="pannier-metrics-"))
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
+            with suppress(OSError):  # on a full disk each worker reports only its own counts
+                counts = stack.enter_context(tempfile.TemporaryDirectory(prefix="pannier-metrics-"))
+                os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
         run_server(host, port, workers, jobs)
 
 

@@ -1,5 +1,6 @@
 """Postgres, S3 and the network as hosts provide them."""
 
+import resource
 import sys
 import threading
 import time
@@ -14,10 +15,12 @@ import pytest
 from app.artifacts.bundle import Bundle
 from app.artifacts.repository import Artifacts
 from app.core.errors import BadInput, Unavailable
+from app.core.jit import jit
 from app.database.connection import Database
 from app.database.migrate import prepare
 from app.database.queries import read_totals, read_transaction
 from tests.support.pgbouncer import pgbouncer
+from tests.support.processes import eventually
 from tests.support.receipts import put, receipt
 from tests.support.replies import ok, post_orders, refused
 from tests.support.trained import restored
@@ -159,3 +162,30 @@ def test_an_idle_connection_outlasts_the_usual_five_seconds(sqlite_server):
             connection.request("GET", "/health")
             assert connection.getresponse().read() == b'{"status":"ok"}'
             time.sleep(pause)
+
+
+def test_a_server_starts_on_a_full_disk_and_writes_again_once_there_is_room(site, tmp_path):
+    def no_room():  # to a writer, a limit of zero on file size is a full disk
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+
+    site.env["NUMBA_CACHE_DIR"] = str(tmp_path / "compiled")
+    with site.database() as database, database.write() as connection:  # one model is quicker to compile
+        connection.exec_driver_sql("UPDATE models SET active_version = NULL WHERE model != 'visits'")
+    server = site.serve(trains=True, preexec_fn=no_room)
+    http, order = server.http, {"transaction_id": "new", "items": ["eggs"]}
+    ok(http.post("/propensity", json={"model": "visits", "features": {"pages": 3, "channel": "email"}}))
+    assert ok(http.get("/shoppers/c17"))["total"] > 0
+    assert "free space" in refused(post_orders(http, order), 503)
+
+    site.run("erase", "c17")  # by a process that has room
+    refused(http.get("/shoppers/c17"), 404)
+    resource.prlimit(server.popen.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    eventually(lambda: post_orders(http, order).is_success)
+
+
+def test_loops_compile_where_no_folder_can_be_written():
+    def twice(number):
+        return 2 * number
+
+    twice.__code__ = twice.__code__.replace(co_filename="/no/such/folder/loops.py")
+    assert jit(twice)(21) == 42
