@@ -134,10 +134,13 @@ def test_a_shopper_who_only_returned_things_is_anonymous(recommender, now):
     assert answer.items.tolist() == ask(recommender, [3]).items.tolist()
 
 
-def test_explanations_name_the_meal_and_the_habit(recommender, meals, now):
+def test_explanations_name_the_meal_and_the_habit(recommender, sales, meals, now):
     meal = max(meals, key=len)
-    others = [item for item in ask(recommender, k=1_000).items[120:] if all(item not in m for m in meals)]
-    bystander, habit = others[:2]
+    # Chosen from the orders, since the networks' weights differ between processors.
+    holds = sales.baskets.purchases().matrix(len(sales.items)).toarray() > 0
+    rate, with_meal = holds.mean(0), holds[holds[:, meal[2]]].mean(0)
+    others = [item for item in np.argsort(-rate, kind="stable")[120:] if all(item not in m for m in meals)]
+    bystander, habit = [int(item) for item in others if with_meal[item] < rate[item]][:2]
     history = history_of([[habit]] * 4, now - np.array([21, 14, 7, 1]))
     answer = ask(recommender, [*meal[:2], bystander], history, now, explain=True)
     because = dict(zip(answer.items, answer.because, strict=True))
