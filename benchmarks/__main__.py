@@ -1,4 +1,4 @@
-"""Runs every benchmark in turn, which takes about an hour and a half on two cores."""
+"""Runs every benchmark in turn, which takes about two hours on two cores."""
 
 import subprocess
 import sys
@@ -11,11 +11,13 @@ RUNS = (
     "speed.serving DATA --postgres URL",
     "speed.importing DATA --postgres URL",
     "speed.scale",
+    "speed.following",
     "recommend DATA --sets ta-feng --parts cost",
     "propensity.speed DATA",
     "synthetic DATA",
     "soak --postgres URL",
     "recommend DATA",
+    "recommend.replay DATA",
     "propensity.accuracy DATA",
     "paper_baskets DATA",
     "paper_baskets DATA --retail",

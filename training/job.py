@@ -12,10 +12,12 @@ from app.core.devices import choose_device
 from app.core.errors import NotEnoughData
 from app.core.progress import Progress
 from app.database.bulk import read_training_data
+from app.database.counters import read_order_changes
 from app.database.items import read_catalogue
 from app.database.jobs import Lease
-from app.database.versions import check_kind, read_pointers, read_versions
+from app.database.versions import ActiveVersion, check_kind, read_active_versions, read_pointers
 from app.serving.plan import TrainingPlan, check_plan, parse_config
+from app.serving.schedule import followed_models, has_new_orders
 from app.serving.shop import Shop
 from training.data import LabelledTable, OrderData
 from training.distributed import SINGLE_PROCESS, Distributed
@@ -36,46 +38,63 @@ class Job:
     ) -> None:
         check_plan(plan, KINDS, shop.settings.timezone)
         self._shop, self._plan, self._publisher = shop, plan, Publisher(shop, lease)
+        self._schedule = lease.schedule if lease else None
         self.device = choose_device(plan.device)
         self._run = Run(plan.seed, self.device.device, progress, distributed)
 
     def from_orders(self) -> Iterator[Outcome]:
         """Each model is published as soon as it is fitted."""
         database, data = self._shop.database, None
-        for spec, plan in [*self._asked_for(), *(self._named_models() if self._plan.includes_named else ())]:
+        for spec, plan in list(self._models()):
             if not data or (data.facts["since"], data.facts["until"]) != (plan.since, plan.until):
                 self._run.progress("Reading transactions", 0, 0)
+                changes = read_order_changes(database)._asdict()
                 sales = read_training_data(database, *plan.span(self._shop.settings.timezone))
                 data = OrderData(sales, read_catalogue(database), plan.since, plan.until)
-            yield self._fit(spec, plan, data)
+            yield self._fit(spec, plan, data, {"order_changes": changes, "given_config": plan.config})
 
     def from_table(self, table: LabelledTable) -> Outcome:
-        return self._fit(KINDS["table"], self._plan, table)
+        return self._fit(KINDS["table"], self._plan, table, {})
 
-    def _asked_for(self) -> Iterator[tuple[ModelSpec[Any], TrainingPlan]]:
-        plan = self._plan
-        for spec in KINDS.values():
-            if spec.from_orders and plan.only in (None, spec.kind) and (spec.takes_names or not plan.name):
-                yield spec, plan
+    def _models(self) -> Iterator[tuple[ModelSpec[Any], TrainingPlan]]:
+        """The built-in models that the plan asks for, and then the named ones."""
+        plan, active = self._plan, {v.model: v for v in read_active_versions(self._shop.database)}
+        # A version that ends at a date is a backtest, and stays.
+        renewable = {model for model, version in active.items() if not version.manifest["data"].get("until")}
+        if self._schedule:
+            changes, followed = read_order_changes(self._shop.database), followed_models(self._shop)
+            renewable = {v.model for v in followed if self._schedule == "every" or has_new_orders(v, changes)}
+        for kind, spec in KINDS.items():
+            if spec.from_orders and plan.only in (None, kind) and (spec.takes_names or not plan.name):
+                if not self._schedule or (self._schedule == "every" and kind not in active):
+                    yield spec, plan
+                elif kind in renewable:
+                    yield spec, _overruled(self._as_trained(active[kind]), plan)
+        for model in sorted(renewable - KINDS.keys() - {plan.name}) if plan.includes_named else ():
+            if (spec := KINDS[active[model].manifest["kind"]]).from_orders:
+                yield spec, self._as_trained(active[model])
 
-    def _named_models(self) -> Iterator[tuple[ModelSpec[Any], TrainingPlan]]:
-        """Each as its active version was trained. One that ends at a date is a backtest, and stays."""
-        for model, _, _, manifest in read_versions(self._shop.database, only_active=True):
-            spec = KINDS[manifest["kind"]]
-            tables = dict(manifest["config"])
-            data = manifest["data"]
-            if spec.from_orders and model not in (spec.kind, self._plan.name) and not data["until"]:
-                options = {name: tables.pop(name) for name in spec.plan_options}
-                options |= {"name": model, "config": tables, "since": data["since"], "until": None}
-                options |= {"recipe": manifest["recipe"], "seed": manifest["seed"]}
-                yield spec, self._plan.model_copy(update=options)
+    def _as_trained(self, version: ActiveVersion) -> TrainingPlan:
+        """The first release recorded only the settings in effect, and not which of them were given."""
+        manifest = version.manifest
+        tables = dict(manifest["config"])
+        options = {name: tables.pop(name) for name in KINDS[manifest["kind"]].plan_options}
+        options |= {"name": version.model, "config": manifest.get("given_config", tables)}
+        options |= {"since": manifest["data"]["since"], "until": None}
+        return self._plan.model_copy(update=options | {name: manifest[name] for name in ("recipe", "seed")})
 
-    def _fit(self, spec: ModelSpec[Any], plan: TrainingPlan, data: OrderData | LabelledTable) -> Outcome:
+    def _fit(
+        self,
+        spec: ModelSpec[Any],
+        plan: TrainingPlan,
+        data: OrderData | LabelledTable,
+        to_renew: dict[str, Any],
+    ) -> Outcome:
+        """`to_renew` is what the version records so that it can be kept current."""
         model, start = plan.name or spec.kind, time.monotonic()
         self._check_name(model, spec.kind)
         defaults = spec.gpu_defaults(data) if self._run.device.type != "cpu" else {}
-        given = {name: defaults.get(name, {}) | plan.config.get(name, {}) for name in defaults | plan.config}
-        config = parse_config(given, KINDS)
+        config = parse_config(_merged(defaults, plan.config), KINDS)
         tables = spec.config_types[plan.recipe]
         options = {name: getattr(plan, name) for name in spec.plan_options}
         chosen = {name: getattr(config, name) for name in tables} | options
@@ -98,6 +117,7 @@ class Job:
             "data": data.facts,
             "summary": trained.summary,
             "metrics": trained.metrics,
+            **to_renew,
         }
         self._run.progress(f"Publishing {model}", 0, 0)
         return self._publisher.publish(spec, trained.bundle, manifest, plan.activate)
@@ -106,3 +126,12 @@ class Job:
         taken = {name: pointer.kind for name, pointer in read_pointers(self._shop.database).items()}
         reserved = {name: name for name, spec in KINDS.items() if spec.from_orders}
         check_kind(model, kind, (taken | reserved).get(model))
+
+
+def _overruled(plan: TrainingPlan, by: TrainingPlan) -> TrainingPlan:
+    given = by.model_dump(exclude_unset=True)
+    return plan.model_copy(update=given | {"config": _merged(plan.config, by.config)})
+
+
+def _merged(tables: dict[str, dict[str, Any]], over: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    return {name: tables.get(name, {}) | over.get(name, {}) for name in tables | over}

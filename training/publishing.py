@@ -1,17 +1,19 @@
 """From a fitted model to a live version: write it, load it back, then move the pointer."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from app.artifacts.bundle import Bundle
 from app.core.catalogue import UNLISTED
-from app.core.errors import Conflict, Unavailable
+from app.core.errors import Conflict
 from app.database.items import read_catalogue
 from app.database.jobs import Lease
-from app.database.versions import read_database_time, read_versions, record_version
+from app.database.versions import read_database_time, read_versions, record_refresh, record_version
 from app.serving.evaluation import warning_of
 from app.serving.shop import Shop
-from app.serving.versions import NotFinite, load_model
+from app.serving.versions import NotFinite, load_model, prune
 from training.gates import objection
 from training.kinds.spec import ModelSpec
 from training.report.page import render
@@ -55,24 +57,42 @@ class Publisher:
         state, reason = self._record(manifest, activate)
         return Outcome(model, state, reason, manifest["version"], manifest["summary"], metrics, warning)
 
-    def _record(self, manifest: dict[str, Any], activate: bool) -> tuple[State, str | None]:
-        model = manifest["model"]
-        version = manifest["version"]
-        objected = manifest["objection"]
+    def publish_refresh(self, bundle: Bundle, manifest: dict[str, Any], parent: str) -> Outcome:
+        """It has its training's report and metrics, so only the check for finite numbers applies."""
+        shop, model, facts = self._shop, manifest["model"], manifest["refresh"]
+        shop.artifacts.write(bundle, manifest, shop.artifacts.report(model, facts["training"]).decode())
+        with self._tried(manifest):
+            live = record_refresh(shop.database, manifest, parent, self._began_us, self._lease)
+        if not live:
+            shop.artifacts.remove(model, manifest["version"])
+            return Outcome(model, "skipped", "Another version became active during this refresh, and stays.")
+        prune(shop, model, keep=None)
+        said = "It counts {transactions:,} transactions of {items:,} items, under the networks of {training}."
+        return Outcome(model, "active", None, manifest["version"], [said.format_map(facts)])
+
+    @contextmanager
+    def _tried(self, manifest: dict[str, Any]) -> Iterator[None]:
+        """Load the version back before it is recorded. Its files go if it is sure not to be."""
+        named = manifest["model"], manifest["version"]
+        with ExitStack() as unrecorded:
+            unrecorded.callback(self._shop.artifacts.remove, *named)
+            load_model(self._shop, *named)
+            unrecorded.pop_all()
         try:
-            load_model(self._shop, model, version)
-        except Unavailable as unfit:
-            self._shop.artifacts.remove(model, version)
-            if isinstance(unfit, NotFinite):
-                return "rejected", str(unfit)
+            yield
+        except Conflict:  # after any other failure the version may be recorded after all
+            self._shop.artifacts.remove(*named)
             raise
+
+    def _record(self, manifest: dict[str, Any], activate: bool) -> tuple[State, str | None]:
+        model, version, objected = manifest["model"], manifest["version"], manifest["objection"]
         began_us = self._began_us if activate and not objected else None
         try:
-            if record_version(self._shop.database, manifest, began_us, self._lease):
-                return "active", None
-        except Conflict:  # after any other failure the version may be recorded after all
-            self._shop.artifacts.remove(model, version)
-            raise
+            with self._tried(manifest):
+                if record_version(self._shop.database, manifest, began_us, self._lease):
+                    return "active", None
+        except NotFinite as unfit:
+            return "rejected", str(unfit)
         override = f"To serve it: pannier models activate {model} {version}"
         if not activate:
             return "stored", f"{objected or ''} {override}".lstrip()

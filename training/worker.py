@@ -1,4 +1,4 @@
-"""Runs queued training jobs, one at a time, and outlives their failures."""
+"""Runs queued refreshes and trainings, one at a time, and outlives their failures."""
 
 import gc
 import logging
@@ -9,26 +9,21 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from app.core.errors import PannierError, Unavailable, for_command_line
+from app.core.errors import Busy, PannierError, Unavailable, for_command_line
 from app.core.progress import Progress
 from app.database import jobs
 from app.database.jobs import Lease, LeaseLost
-from app.database.queries import has_transactions
 from app.serving.background import PeriodicTask
 from app.serving.plan import TrainingPlan
+from app.serving.schedule import KEPT_TRAININGS, Schedule
 from app.serving.shop import Shop
 from app.serving.versions import prune
 from training.job import Job
 from training.publishing import Outcome
+from training.refreshing import refresh_baskets
 
 _POLL_SECONDS = 1.0
 log = logging.getLogger("pannier")
-
-
-@dataclass(frozen=True)
-class Schedule:
-    plan: TrainingPlan
-    seconds: float
 
 
 @dataclass(frozen=True)
@@ -36,15 +31,14 @@ class Worker:
     shop: Shop
     lease_seconds: float
     keep: int | None = None
-    """Prune to this many versions of each model after a job."""
+    """After a job, prune each model to this many trainings. Otherwise only scheduled ones are pruned."""
 
-    def run(self, schedule: Schedule | None, until_idle: bool) -> None:
+    def run(self, schedule: Schedule, until_idle: bool) -> None:
         trouble = None
         while True:
             try:
-                # Waiting for the first orders spares a new shop a whole interval with no model.
-                if schedule and has_transactions(self.shop.database):
-                    jobs.enqueue_if_due(self.shop.database, schedule.plan.model_dump(), schedule.seconds)
+                with suppress(Busy):  # a full queue must still be worked off
+                    schedule.queue_due_jobs(self.shop)
                 if lease := jobs.claim(self.shop.database, self.lease_seconds):
                     self._run_job(lease)
                     gc.collect()
@@ -61,14 +55,12 @@ class Worker:
         log.info("Job %s: attempt %s of %s", lease.job_id, lease.attempt, jobs.ATTEMPTS)
         try:
             with self._heartbeat(lease) as progress:
-                job = Job(self.shop, TrainingPlan(**lease.plan), progress, lease)
-                log.info("Job %s: %s", lease.job_id, job.device.explanation)
-                outcomes = list(job.from_orders())
+                outcomes = self._work(lease, progress)
         except LeaseLost:
             raise
         except Exception as failure:
             known = isinstance(failure, PannierError)
-            unknown = f"Training broke off with {type(failure).__name__}. See the worker's log."
+            unknown = f"It broke off with {type(failure).__name__}. See the worker's log."
             cause = failure.message if isinstance(failure, PannierError) else unknown
             log.error("Job %s: %s", lease.job_id, for_command_line(cause), exc_info=not known)
             if known and not isinstance(failure, Unavailable):  # another try would meet the same refusal
@@ -82,16 +74,23 @@ class Worker:
         else:
             self._finish(lease, outcomes)
 
+    def _work(self, lease: Lease, progress: Progress) -> list[Outcome]:
+        if lease.schedule == "refresh":
+            return [refresh_baskets(self.shop, progress, lease)]
+        job = Job(self.shop, TrainingPlan(**lease.plan), progress, lease)
+        log.info("Job %s: %s", lease.job_id, job.device.explanation)
+        return list(job.from_orders())
+
     def _finish(self, lease: Lease, outcomes: list[Outcome]) -> None:
         for outcome in outcomes:
             log.info("Job %s: %s", lease.job_id, for_command_line(outcome.headline))
         states = {outcome.state for outcome in outcomes}
-        state = "failed" if states == {"skipped"} else "rejected" if "rejected" in states else "succeeded"
+        failed = states == {"skipped"} and lease.schedule != "refresh"
+        state = "failed" if failed else "rejected" if "rejected" in states else "succeeded"
         error = " ".join(outcome.headline for outcome in outcomes) if state != "succeeded" else None
         models = [{name: value for name, value in vars(o).items() if name != "metrics"} for o in outcomes]
         jobs.finish(self.shop.database, lease, state, models, error)
-        if self.keep:
-            prune(self.shop, None, self.keep)
+        prune(self.shop, None, self.keep or KEPT_TRAININGS, only_scheduled=not self.keep)
 
     @contextmanager
     def _heartbeat(self, lease: Lease) -> Iterator[Progress]:

@@ -107,6 +107,14 @@ class Merged(ResponseModel):
     merged: int
 
 
+class Refresh(ResponseModel):
+    training: str = Field(description="The version whose networks, metrics and age it has.")
+    created: str
+    seconds: float
+    transactions: int
+    items: int
+
+
 class Version(ResponseModel):
     model: str
     kind: str = Field(examples=["baskets", "shoppers", "table"])
@@ -126,6 +134,7 @@ class Version(ResponseModel):
     objection: str | None = Field(description="Why training did not make it active by itself.")
     warning: str | None = Field(description="Why its answers should not be relied on.")
     metrics: dict[str, Any] = Field(description="Held-out figures beside their baselines.")
+    refresh: Refresh | None
 
 
 class Versions(ResponseModel):
@@ -173,8 +182,9 @@ class Outcome(ResponseModel):
 
 class Job(ResponseModel):
     id: str
-    state: Literal["queued", "running", "succeeded", "rejected", "failed"]
+    state: Literal["queued", "running", "succeeded", "rejected", "failed", "cancelled"]
     plan: TrainingPlan
+    scheduled: bool = Field(description="If so, each model keeps the options of its active version.")
     attempts: int
     progress: Progress | None
     models: list[Outcome]
@@ -196,6 +206,8 @@ class ShopStatus(ResponseModel):
     clock: str | None = Field(description="The time of the newest transaction.")
     models: dict[str, str | None] = Field(description="The active version of each.")
     warnings: dict[str, str] = Field(description="Why an active version should not be relied on, by model.")
+    refreshed: dict[str, str] = Field(description="When an active version that is a refresh was made.")
+    not_updated: dict[str, str] = Field(description="Why a model is not kept current, by model.")
 
 
 class ListedShopper(ResponseModel):

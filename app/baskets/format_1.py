@@ -24,7 +24,10 @@ def upgrade(bundle: Bundle) -> Bundle:
     sales = np.diff(bundle.parts["amounts"].arrays["starts"])  # counted up to 32
     custom = [is_custom(item, UNLISTED) for item in bundle.values["items"]]
     buyers = np.where(custom, sales // _SALES_PER_BUYER_OF_CUSTOM_LINE, sales)
-    bundle = bundle.plus(arrays={"buyers": buyers, "dormant": np.zeros(len(sales), bool)})
+    codes = np.arange(len(sales), dtype=np.int32)
+    bundle = bundle.plus(
+        arrays={"buyers": buyers, "dormant": np.zeros(len(sales), bool), "generator_codes": codes}
+    )
     if "paper" in bundle.parts:
         return bundle
     recommender = bundle.parts["recommender"]

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from app.core.arrays import Bools, Ints
-from app.core.catalogue import UNLISTED, Catalogue, is_custom
+from app.core.catalogue import UNLISTED, Catalogue, Item, is_custom
 
 _DORMANT_CHANCE = 0.01
 
@@ -42,15 +42,21 @@ class ItemIndex:
         listed = np.array([entry.listed for entry in self.entries], bool)
         public.eligible = self.eligible & (public.has_sales | listed)
         public.code = dict(self.code)
-        public.entries = [
-            entry._replace(name=None) if entry.name_is_private else entry for entry in self.entries
-        ]
+        public.entries = list(map(_without_private_name, self.entries))
         for code in np.flatnonzero(~public.has_sales).tolist():
             item, entry = self.items[code], self.entries[code]
             # Knowing such an item would confirm that somebody has ordered it.
             if entry == UNLISTED or is_custom(item, entry):
                 del public.code[item]
         return public
+
+    def update(self, changed: Catalogue) -> None:
+        """Take new entries for known items, in place. Their names and categories must be the same."""
+        for item, entry in changed.items():
+            if (code := self.code.get(item)) is not None:
+                self.entries[code] = _without_private_name(entry) if self.is_public else entry
+                visible = not self.is_public or self.has_sales[code] or entry.listed
+                self.eligible[code] = entry.available and entry.recommendable and visible
 
     def codes(self, items: Iterable[str]) -> Ints:
         """The known ones among these items, sorted and distinct."""
@@ -59,3 +65,7 @@ class ItemIndex:
     def in_categories(self, categories: Iterable[str]) -> Ints:
         found = (code for category in set(categories) for code in self._by_category.get(category, ()))
         return np.array(sorted(found), np.int32)
+
+
+def _without_private_name(entry: Item) -> Item:
+    return entry._replace(name=None) if entry.name_is_private else entry

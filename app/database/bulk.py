@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import polars as pl
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, select
 
 from app.core.arrays import Ints, offsets
 from app.core.baskets import Baskets, TrainingData
@@ -16,6 +16,7 @@ from app.database.receipts import as_time, net, pack, unpack
 from app.database.schema import transactions
 
 _t = transactions.c
+_PRIME = 2**31 - 1
 _OLDEST_FIRST = select(
     *_t["transaction_id", "shopper_id", "time_us", "store", "cancelled", "status"],
     *_t["lines", "spend", "returned", "units"],
@@ -24,6 +25,21 @@ _OLDEST_FIRST = select(
 
 def read_training_data(database: Database, since_us: int = UNDATED, until_us: int = FOREVER) -> TrainingData:
     return training_data_from_rows(_receipts(database, _t.time_us.between(since_us, until_us)))
+
+
+def time_of_newest(database: Database, count: int, since_us: int, until_us: int) -> int | None:
+    """The time from which on there are that many transactions, if there are."""
+    newest_first = (
+        select(_t.time_us).where(_t.time_us.between(since_us, until_us)).order_by(_t.time_us.desc())
+    )
+    rows = database.fetch(newest_first.offset(count - 1).limit(1))
+    return int(rows[0].time_us) if rows else None
+
+
+def read_checksum(database: Database, since_us: int, until_us: int) -> list[int]:
+    """The number of transactions in this span, and a sum that any write to one of them changes."""
+    sums = select(func.count(), func.coalesce(func.sum(_t.written_by % _PRIME), 0))
+    return list(map(int, database.fetch(sums.where(_t.time_us.between(since_us, until_us)))[0]))
 
 
 def exported_lines(database: Database, returns: bool) -> Iterator[pl.DataFrame]:

@@ -92,7 +92,7 @@ class Comparison:
         """`pending` has the changes of a dry run's earlier files, which count as stored."""
         self._database, self._source, self._pending = database, source, pending
         with database.read() as connection:
-            self._arrival = counters.current(connection, "transactions")
+            self._arrival = counters.current(connection, "arrivals")
             self.erasures = counters.current(connection, "erasures")
         for rows in pending:
             self._arrival = max([self._arrival, *(rows["arrival"].tail(1) + 1)])

@@ -1,12 +1,24 @@
 """Counters, which schema.py describes. A write increments one last, so that its row is locked briefly."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, select, update
 
+from app.database.connection import Database
 from app.database.schema import counters
 
-Counter = Literal["transactions", "catalogue", "jobs", "imports", "erasures", "wiped", "salt"]
+Counter = Literal[
+    "transactions",
+    "arrivals",
+    "catalogue",
+    "deleted_items",
+    "jobs",
+    "imports",
+    "undos",
+    "erasures",
+    "wiped",
+    "salt",
+]
 
 
 def current(connection: Connection, name: Counter) -> int:
@@ -15,3 +27,16 @@ def current(connection: Connection, name: Counter) -> int:
 
 def advance(connection: Connection, name: Counter, by: int = 1) -> None:
     connection.execute(update(counters).where(counters.c.name == name).values(value=counters.c.value + by))
+
+
+class OrderChanges(NamedTuple):
+    """How much has happened to the orders so far. A version records this as it stood when it read them."""
+
+    transactions: int = 0
+    erasures: int = 0
+    undos: int = 0
+
+
+def read_order_changes(database: Database) -> OrderChanges:
+    values = {row.name: row.value for row in database.fetch(select(counters))}
+    return OrderChanges(*(values[name] for name in OrderChanges._fields))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Set
 from typing import Any, NamedTuple
 
 import polars as pl
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, select, true
 
 from app.core.catalogue import Item, is_custom
 from app.core.errors import Conflict, NotFound
@@ -18,6 +18,11 @@ from app.database.non_goods import is_non_goods
 from app.database.row_changes import Changes, Entry, changes_between, read_entries, write_changes
 from app.database.schema import aliases
 from app.database.schema import items as table
+
+
+class CatalogueRevision(NamedTuple):
+    revision: int
+    deleted_items: int
 
 
 class ItemCounts(NamedTuple):
@@ -113,9 +118,19 @@ def forget_buyers(connection: Connection, buyers: Iterable[str], bought: Set[str
     forget_items(connection, gone, digests)
 
 
-def read_catalogue(database: Database) -> dict[str, Item]:
+def read_catalogue(database: Database, since_revision: int | None = None) -> dict[str, Item]:
+    """All items, or those that were added or changed since."""
+    wanted = true() if since_revision is None else table.c.revision > since_revision
     with database.read() as connection:
-        return {item: _item(item, entry) for item, entry in sorted(read_entries(connection, table).items())}
+        entries = row_changes.select_entries(connection, table, wanted)
+    return {item: _item(item, entry) for item, entry in sorted(entries.items())}
+
+
+def read_catalogue_revision(database: Database) -> CatalogueRevision:
+    """In this order, so that a deletion in between is never missed."""
+    with database.read() as connection:
+        revision = counters.current(connection, "catalogue")
+        return CatalogueRevision(revision, counters.current(connection, "deleted_items"))
 
 
 def _item(item: str, entry: Entry) -> Item:

@@ -1,10 +1,10 @@
 """The queue of training jobs. A worker holds a job on a lease, which also fences what it publishes."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
-from app.core.errors import Busy, Conflict
+from app.core.errors import Busy, Conflict, NotFound
 from app.core.times import iso
 from app.database import counters
 from app.database.connection import AnyRow, Database, database_time
@@ -15,6 +15,9 @@ ATTEMPTS = 3
 _SECOND = 10**6
 _OPEN = jobs.c.state.in_(["queued", "running"])
 
+ScheduleName = Literal["refresh", "daily", "every"]
+_REFRESH = jobs.c.schedule.is_not_distinct_from("refresh")
+
 
 class Lease(NamedTuple):
     job_id: int
@@ -22,11 +25,17 @@ class Lease(NamedTuple):
     seconds: float
     plan: dict[str, Any]
     began_us: int  # of the first attempt
+    schedule: ScheduleName | None
 
 
 class LeaseLost(Conflict):
     def __init__(self) -> None:
-        super().__init__("This worker's lease ran out, so the job goes to the next one that asks.")
+        super().__init__("The job was cancelled, or this worker's lease ran out and it goes to the next one.")
+
+
+class NoSuchJob(NotFound):
+    def __init__(self) -> None:
+        super().__init__("There is no such job. GET /training-jobs lists the newest.")
 
 
 def enqueue(database: Database, plan: dict[str, Any]) -> dict[str, Any]:
@@ -34,28 +43,58 @@ def enqueue(database: Database, plan: dict[str, Any]) -> dict[str, Any]:
     with database.write() as connection:
         counters.advance(connection, "jobs", 0)  # takes the lock
         current = (jobs.c.state == "queued") | (jobs.c.changes == _changes(connection))
-        same = [row for row in connection.execute(select(jobs).where(_OPEN, current)) if row.plan == plan]
-        return _document(same[0] if same else _insert(connection, plan))
+        asked = connection.execute(select(jobs).where(_OPEN, current, jobs.c.schedule.is_(None)))
+        same = [row for row in asked if row.plan == plan]
+        return _document(same[0] if same else _insert(connection, plan, None))
 
 
-def enqueue_if_due(database: Database, plan: dict[str, Any], seconds: float) -> bool:
+def enqueue_if_due(database: Database, schedule: ScheduleName, plan: dict[str, Any], seconds: float) -> bool:
     """Queue this plan unless it is waiting, or was queued within that many seconds, by any worker."""
 
     def due(connection: Connection) -> bool:
         recent = jobs.c.created_us > database_time(connection) - int(seconds * _SECOND)
-        return plan not in connection.scalars(select(jobs.c.plan).where(recent | _OPEN)).all()
+        return (
+            plan
+            not in connection.scalars(
+                select(jobs.c.plan).where(jobs.c.schedule == schedule, recent | _OPEN)
+            ).all()
+        )
 
     with database.read() as connection:
         if not due(connection):
             return False
     with database.write() as connection:
         counters.advance(connection, "jobs", 0)  # takes the lock
-        return due(connection) and bool(_insert(connection, plan))
+        if not due(connection):
+            return False
+        if schedule == "refresh":  # there are hundreds a day
+            connection.execute(delete(jobs).where(_REFRESH, ~_OPEN))
+        return bool(_insert(connection, plan, schedule))
+
+
+def cancel(database: Database, job_id: int) -> dict[str, Any]:
+    """A worker that runs it loses its lease, and so publishes nothing more."""
+    with database.write() as connection:
+        this = (jobs.c.job_id == job_id) & ~_REFRESH
+        ended = {"state": "cancelled", "progress": None, "finished_us": database_time(connection)}
+        connection.execute(update(jobs).where(this, _OPEN).values(ended))
+        row = connection.execute(select(jobs).where(this)).first()
+    if not row:
+        raise NoSuchJob
+    if row.state != "cancelled":
+        raise Conflict(f"Job {job_id} has already ended as {row.state}. Roll back to undo what it published.")
+    return _document(row)
+
+
+def read_refresh_error(database: Database) -> str | None:
+    """Why the newest automatic refresh failed, if it did."""
+    rows = database.fetch(select(jobs.c.error).where(_REFRESH).order_by(jobs.c.job_id.desc()).limit(1))
+    return rows[0].error if rows else None
 
 
 def read_jobs(database: Database, job_id: int | None = None) -> list[dict[str, Any]]:
-    """That one, or the newest hundred."""
-    query = select(jobs).order_by(jobs.c.job_id.desc()).limit(100)
+    """That training job, or the newest hundred."""
+    query = select(jobs).where(~_REFRESH).order_by(jobs.c.job_id.desc()).limit(100)
     rows = database.fetch(query if job_id is None else query.where(jobs.c.job_id == job_id))
     return [_document(row) for row in rows]
 
@@ -86,7 +125,7 @@ def claim(database: Database, seconds: float) -> Lease | None:
                 free_us=now + int(seconds * _SECOND),
             ).returning(jobs)
         ).first()
-    return Lease(row.job_id, row.attempts, seconds, row.plan, row.started_us) if row else None
+    return Lease(row.job_id, row.attempts, seconds, row.plan, row.started_us, row.schedule) if row else None
 
 
 def renew_lease(connection: Connection, lease: Lease, **changes: Any) -> None:
@@ -142,14 +181,15 @@ def _changes(connection: Connection) -> int:
     return counters.current(connection, "transactions") + counters.current(connection, "catalogue")
 
 
-def _insert(connection: Connection, plan: dict[str, Any]) -> AnyRow:
+def _insert(connection: Connection, plan: dict[str, Any], schedule: ScheduleName | None) -> AnyRow:
     counters.advance(connection, "jobs")
     if connection.execute(select(func.count()).where(_OPEN)).scalar_one() >= MAX_WAITING:
         raise Busy(f"{MAX_WAITING} training jobs are waiting already. Is `pannier worker` running?")
     job_id = counters.current(connection, "jobs")
     now = database_time(connection)
     queued = insert(jobs).values(job_id=job_id, created_us=now, state="queued", attempts=0, free_us=0)
-    return connection.execute(queued.values(plan=plan, changes=_changes(connection)).returning(jobs)).one()
+    queued = queued.values(plan=plan, schedule=schedule, changes=_changes(connection))
+    return connection.execute(queued.returning(jobs)).one()
 
 
 def _document(row: AnyRow) -> dict[str, Any]:
@@ -158,5 +198,6 @@ def _document(row: AnyRow) -> dict[str, Any]:
         "id": str(row.job_id),
         **{name: getattr(row, name) for name in ("state", "plan", "attempts", "progress", "error")},
         **{name: time_us and iso(time_us) for name, time_us in times.items()},
+        "scheduled": row.schedule is not None,
         "models": row.models or [],
     }

@@ -5,9 +5,11 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import Connection, Table, delete, select
+from sqlalchemy import ColumnElement, Connection, Table, delete, select, true
 
+from app.database import counters
 from app.database.connection import is_in, upsert
+from app.database.schema import items
 
 Entry = dict[str, Any]
 """A row's values by column, without its key and its nulls."""
@@ -56,8 +58,13 @@ def decode(text: str) -> dict[str, Changes]:
 
 
 def read_entries(connection: Connection, table: Table, keys: Iterable[str] | None = None) -> dict[str, Entry]:
-    query = select(table) if keys is None else select(table).where(is_in(connection, table.c[0], keys))
-    names = [str(column.name) for column in table.c][1:]  # plain texts, as JSON needs
+    return select_entries(connection, table, true() if keys is None else is_in(connection, table.c[0], keys))
+
+
+def select_entries(connection: Connection, table: Table, wanted: ColumnElement[bool]) -> dict[str, Entry]:
+    columns = [column for column in table.c if column is not items.c.revision]
+    names = [str(column.name) for column in columns[1:]]  # plain texts, as JSON needs
+    query = select(*columns).where(wanted)
     return {
         key: without_nulls(dict(zip(names, values, strict=True)))
         for key, *values in connection.execute(query)
@@ -73,8 +80,11 @@ def changes_between(stored: Mapping[str, Entry], wanted: Mapping[str, Entry | No
 
 
 def write_changes(connection: Connection, table: Table, changes: Changes) -> None:
+    """Items need `lock_catalogue` first. They get its revision, by which servers find them."""
     key_name, *names = table.c.keys()
-    blank = dict.fromkeys(names)
+    blank: Entry = dict.fromkeys(names)
+    if table is items and changes:
+        blank["revision"] = counters.current(connection, "catalogue")
     if rows := [{key_name: key} | blank | after for key, (_, after) in changes.items() if after is not None]:
         rows.sort(key=itemgetter(key_name))  # so that two writers cannot deadlock
         statement = upsert(connection, table)
@@ -82,3 +92,5 @@ def write_changes(connection: Connection, table: Table, changes: Changes) -> Non
         connection.execute(statement.on_conflict_do_update(index_elements=[key_name], set_=fields), rows)
     if removed := [key for key, (_, after) in changes.items() if after is None]:
         connection.execute(delete(table).where(is_in(connection, table.c[0], removed)))
+        if table is items:
+            counters.advance(connection, "deleted_items", len(removed))

@@ -56,6 +56,8 @@ items = Table(
     Column("recommendable", Boolean),
     Column("listed", Boolean),  # named by a catalogue file or a patch, and not only by orders
     Column("named_by", Text),  # a digest of the one buyer whose lines have this name; see item_names.py
+    Column("revision", BigInteger),  # the "catalogue" counter when it last changed
+    Index("items_by_revision", "revision"),
 )
 
 # A product id or former id by which a file may still mean an item.
@@ -97,9 +99,9 @@ undo_transactions = Table(
     *(Column(c.name, c.type, nullable=c.nullable) for c in transactions.c if c.name in CHANGEABLE),
 )
 
-# "transactions" counts the receipts written or deleted, "catalogue" the changes to items, and "jobs",
-# "imports" and "erasures" what they say. "wiped" counts the erasures of which SQLite's files hold no trace.
-# "salt" is random and never moves.
+# "transactions" counts the receipts written or deleted, "arrivals" all that came, and "catalogue" the changes
+# to items. "deleted_items", "jobs", "imports", "undos" and "erasures" count what they say, and "wiped" the
+# erasures of which SQLite's files hold no trace. "salt" is random and never moves.
 counters = Table(
     "counters",
     metadata,
@@ -123,8 +125,10 @@ versions = Table(
     Column("model", Id, primary_key=True),
     Column("version", Id, primary_key=True),
     Column("created_us", BigInteger, nullable=False),
-    Column("replaced", Id),  # the version that was active before this one: where a rollback leads
+    Column("replaced", Id),  # the training that was active before this one: where a rollback leads
     Column("manifest", JSON, nullable=False),
+    Column("refresh_of", Id),  # for a refresh, the training whose networks it has
+    Column("scheduled", Boolean),  # true for a training that nobody asked for
 )
 
 keys = Table(
@@ -151,7 +155,7 @@ jobs = Table(
     "jobs",
     metadata,
     Column("job_id", BigInteger, primary_key=True, autoincrement=False),
-    Column("state", Text, nullable=False),  # queued, running, succeeded, rejected or failed
+    Column("state", Text, nullable=False),  # queued, running, succeeded, rejected, failed or cancelled
     Column("plan", JSON, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("created_us", BigInteger, nullable=False),
@@ -162,5 +166,6 @@ jobs = Table(
     Column("models", JSON),
     Column("error", Text),
     Column("changes", BigInteger),  # to transactions and items, counted when the job was queued
+    Column("schedule", Text),  # the one that queued it: refresh, daily or every. Null if someone asked
     Index("jobs_by_state", "state"),
 )

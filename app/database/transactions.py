@@ -86,12 +86,13 @@ def _store(database: Database, source: IncomingTransactions, *, alone: bool) -> 
         staging.write(write_id, undoable=source.file is not None)
         results = comparison.counts.transactions()
         entries = {"items": note_items(connection, comparison.sold, source.items, source.renames)}
+        written = staging.new + staging.changed
         if source.file is not None:
             entries["statuses"] = _remember(connection, statuses, source.statuses)
             entries["aliases"] = _remember(connection, aliases, source.aliases)
-            written = staging.new + staging.changed
             import_id = record_import(connection, write_id, "orders", source.file, results, written, entries)
-        counters.advance(connection, "transactions", sum(results.values()))
+        counters.advance(connection, "transactions", written)
+        counters.advance(connection, "arrivals", sum(results.values()))
     return Outcome(comparison.counts, import_id)
 
 

@@ -42,6 +42,7 @@ def undo_import(database: Database, import_id: int | None) -> dict[str, Any]:
         deleted = returning - read_entries(connection, items, returning).keys()
         note_items(connection, held_items(connection, deleted), None, {})
         counters.advance(connection, "transactions", removed + restored)
+        counters.advance(connection, "undos")
     return {
         "undone": import_document(chosen),
         "transactions": {

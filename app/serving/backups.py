@@ -30,6 +30,10 @@ def back_up(shop: Shop, folder: Path, progress: Progress) -> dict[str, Any]:
             copy_database(shop.database, copy, progress)
             damaged = _copy_versions(copy, shop.artifacts, Artifacts(None, draft), progress)
             summary = _leave_out(copy, damaged)
+        # A refresh that the next one replaced meanwhile is no loss, since its training stands in.
+        kept = {version.version for version in read_versions(shop.database)}
+        replaced = {v.version for v, _ in damaged if "refresh" in v.manifest} - kept
+        summary["left_out"] = [entry for entry in summary["left_out"] if entry["version"] not in replaced]
         (draft / _DATE).write_text(created)
         draft.rename(folder)
     return {"folder": folder, "created": created} | summary

@@ -1,4 +1,4 @@
-"""Runs queued training jobs beside a server, in a process that exists only while there is one to run."""
+"""Runs queued and due jobs beside a server, in a process that exists only while there is one to run."""
 
 import logging
 import os
@@ -6,11 +6,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
-from app.database.connection import Database
 from app.database.jobs import job_is_waiting
 from app.serving.background import PeriodicTask
+from app.serving.schedule import Schedule
+from app.serving.shop import Shop
 
 _POLL_SECONDS = 1
 _PAUSE_SECONDS = 30
@@ -21,9 +22,9 @@ log = logging.getLogger("pannier")
 
 
 @contextmanager
-def embedded_worker(database_url: str, command: Sequence[str]) -> Iterator[None]:
+def embedded_worker(shop: Shop, schedule: Schedule, command: Sequence[str]) -> Iterator[None]:
     """`command` runs jobs until none is left. On leaving it is told to stop, and so hands its job back."""
-    database, worker, paused_until = Database(database_url), None, 0.0
+    worker, paused_until = None, 0.0
 
     def poll() -> None:
         nonlocal worker, paused_until
@@ -35,11 +36,12 @@ def embedded_worker(database_url: str, command: Sequence[str]) -> Iterator[None]
                 )
                 paused_until = time.monotonic() + _PAUSE_SECONDS
             worker = None
-        if not worker and time.monotonic() >= paused_until and job_is_waiting(database):
+        if not worker and time.monotonic() >= paused_until and job_is_waiting(shop.database):
             worker = _start(command)
+        schedule.queue_due_jobs(shop)
 
     try:
-        with closing(database), PeriodicTask("start a training worker", _POLL_SECONDS, poll):
+        with PeriodicTask("start a training worker", _POLL_SECONDS, poll):
             yield
     finally:
         if worker:
@@ -51,7 +53,7 @@ def embedded_worker(database_url: str, command: Sequence[str]) -> Iterator[None]
 
 
 def _start(command: Sequence[str]) -> subprocess.Popen[bytes]:
-    # Apart from the terminal, or Ctrl-C would reach it and our own feature then cut its cleanup short.
+    # Apart from the terminal, or Ctrl-C would reach it and our own signal then cut its cleanup short.
     worker = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
     if sys.platform != "win32":
         with suppress(OSError):  # it has ended, or runs lower still

@@ -18,19 +18,23 @@ class StoredVersion(NamedTuple):
     version: str
     format: int
     bundle: Bundle
+    training: str
+    """The version itself, or the one that it is a refresh of."""
 
 
 class Model(ABC):
-    """A loaded version. It never changes, so a request sees the same one from start to end."""
+    """A loaded version. Its weights never change, so a request sees the same ones from start to end."""
 
     def __init__(self, stored: StoredVersion) -> None:
         self.name, self.version = stored.name, stored.version
+        self.training = stored.training
 
     @abstractmethod
     def probe(self) -> Floats:
         """Some of its answers. This also compiles its loops before a shopper has to wait for them."""
 
-    def with_catalogue(self, catalogue: Catalogue) -> Self:
+    def with_catalogue(self, catalogue: Catalogue, changed: Catalogue | None) -> Self:
+        """`changed` has all the entries that differ from the last catalogue, if those are known."""
         return self
 
     def for_public(self) -> Self:

@@ -55,7 +55,7 @@ class Metrics(Collector):
             "pannier_model_load_failing", "1 while the active version will not load.", labels=["model"]
         )
         for name, model in snapshot.models.items():
-            age.add_metric([name, model.version], time.time() - trained_at(model.version).timestamp())
+            age.add_metric([name, model.version], time.time() - trained_at(model.training).timestamp())
         for name in snapshot.pointers:
             failing.add_metric([name], name in snapshot.failures)
         yield age

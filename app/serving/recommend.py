@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
 from app.baskets.item_index import ItemIndex
 from app.baskets.query import Query, Ranking
-from app.core.arrays import Ints
+from app.baskets.recommender.top_k import sort_keys
+from app.core.arrays import Floats, Ints
 from app.core.baskets import Histories
 from app.core.times import FOREVER, as_days
 from app.database.connection import Database
@@ -42,6 +43,9 @@ class RecommendRequest(StrictModel):
         None, description="True: only what this shopper has bought. False: only what they have not."
     )
     explain: bool = Field(False, description="Add the cart items or past purchases that raised each most.")
+    rank_by: Literal["probability", "trend"] = Field(
+        "probability", description="`trend` gives the items whose sales are rising fastest."
+    )
 
 
 def recommend(
@@ -66,8 +70,22 @@ def recommend(
         _query(item_index, cart, position.get(who, -1), histories, returned_by.get(who))
         for cart, who in asked
     ]
+    growth = None
+    for at, cart in enumerate(carts):
+        if cart.rank_by == "trend":
+            growth = model.growth() if growth is None else growth
+            queries[at] = _only_risers(item_index, queries[at], growth)
     rankings = model.recommender.recommend(queries, histories, now)
-    return [_answer(model, cart, ranking) for cart, ranking in zip(carts, rankings, strict=True)]
+    return [_answer(model, cart, ranking, growth) for cart, ranking in zip(carts, rankings, strict=True)]
+
+
+def _only_risers(item_index: ItemIndex, query: Query, growth: Floats) -> Query:
+    allowed = item_index.eligible.copy()
+    allowed[query.cart] = allowed[query.banned] = False
+    items = np.flatnonzero(allowed) if query.only is None else query.only[allowed[query.only]]
+    if len(items) > query.k:
+        items = items[np.argpartition(-sort_keys(growth[items], items), query.k)[: query.k]]
+    return query._replace(only=np.sort(items).astype(np.int32))
 
 
 def _without(histories: Histories, returned: Mapping[int, Ints]) -> Histories:
@@ -113,7 +131,9 @@ def _query(
     return Query(item_index.codes(cart.items), cart.k, banned, only, shopper, cart.explain)
 
 
-def _answer(model: BasketsModel, cart: RecommendRequest, ranking: Ranking) -> dict[str, Any]:
+def _answer(
+    model: BasketsModel, cart: RecommendRequest, ranking: Ranking, growth: Floats | None
+) -> dict[str, Any]:
     item_index = model.item_index
     items, entries = item_index.items, item_index.entries
     found: list[dict[str, Any]] = [
@@ -129,6 +149,8 @@ def _answer(model: BasketsModel, cart: RecommendRequest, ranking: Ranking) -> di
             ]
     if item_index.trained_count < len(items):  # only then can the order of codes differ from that of ids
         found.sort(key=lambda entry: (-entry["probability"], entry["item"]))
+    if cart.rank_by == "trend" and growth is not None:
+        found.sort(key=lambda entry: -growth[item_index.code[entry["item"]]])
     return {
         "recommendations": found,
         "unknown_items": list({item: None for item in cart.items if item not in item_index.code}),

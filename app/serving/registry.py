@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeVar
 
-from app.core.catalogue import Catalogue
+from app.core.catalogue import Catalogue, Item
 from app.core.errors import BadInput, NotFound, PannierError, Unavailable
-from app.database.items import read_catalogue
-from app.database.versions import Pointer, catalogue_revision, read_pointers
+from app.database.items import CatalogueRevision, read_catalogue, read_catalogue_revision
+from app.database.versions import Pointer, read_pointers
 from app.serving.baskets_model import BasketsModel
 from app.serving.kinds import BASKETS, SHOPPERS, Model
 from app.serving.propensity_models import ShoppersModel, TableModel
@@ -28,13 +28,12 @@ class Failure(NamedTuple):
 
 
 class ModelSnapshot(NamedTuple):
-    """One moment's models. A request or batch takes this once."""
+    """One moment's models. A request or batch takes this once. Only stock and prices change in place."""
 
     models: Mapping[str, Model]
     pointers: Mapping[str, Pointer]
     failures: Mapping[str, Failure]
-    catalogue: Catalogue
-    catalogue_revision: int
+    catalogue: dict[str, Item]
 
     def model(self, name: str, kind: type[_Model]) -> _Model:
         if not isinstance(model := self.models.get(name), kind):
@@ -65,18 +64,18 @@ class ModelSnapshot(NamedTuple):
 class Registry:
     def __init__(self, shop: Shop, has_public_key: Callable[[], bool] = lambda: False) -> None:
         self._shop, self._has_public_key, self._refreshing = shop, has_public_key, threading.Lock()
-        self.snapshot = ModelSnapshot({}, {}, {}, {}, -1)
+        self.snapshot = ModelSnapshot({}, {}, {}, {})
+        self._revision = CatalogueRevision(-1, -1)
 
     def refresh(self, *only: str) -> ModelSnapshot:
         """Catch up with the database. A version that will not load leaves the one before it serving."""
         with self._refreshing:
-            database, (models, _, old_failures, catalogue, old_revision) = self._shop.database, self.snapshot
-            pointers = read_pointers(database)
-            revision = catalogue_revision(database)
-            if revision != old_revision:
-                catalogue = read_catalogue(database)
-                models = {name: model.with_catalogue(catalogue) for name, model in models.items()}
-            models, failures = dict(models), {}
+            pointers, revision = (
+                read_pointers(self._shop.database),
+                read_catalogue_revision(self._shop.database),
+            )
+            models, catalogue = self._follow_catalogue(revision)
+            old_failures, failures = self.snapshot.failures, {}
             for name, (_, version) in pointers.items():
                 is_loaded = name in models and models[name].version == version
                 if version and not is_loaded and (name in only or not only):
@@ -87,8 +86,22 @@ class Registry:
                         models[name] = loaded
             for model in models.values() if self._has_public_key() else ():
                 model.for_public()  # built here, so that no request waits for it
-            self.snapshot = ModelSnapshot(models, pointers, failures, catalogue, revision)
+            self.snapshot, self._revision = ModelSnapshot(models, pointers, failures, catalogue), revision
             return self.snapshot
+
+    def _follow_catalogue(self, now: CatalogueRevision) -> tuple[dict[str, Model], dict[str, Item]]:
+        """Unless items were deleted, only those that changed are read."""
+        models, catalogue = dict(self.snapshot.models), self.snapshot.catalogue
+        if now == self._revision:
+            return models, catalogue
+        if now.deleted_items != self._revision.deleted_items or now.revision < self._revision.revision:
+            catalogue, changed = read_catalogue(self._shop.database), None
+        else:
+            changed = read_catalogue(self._shop.database, self._revision.revision)
+            if not changed.keys() <= catalogue.keys():  # a request may be iterating over it
+                catalogue = dict(catalogue)
+            catalogue.update(changed)
+        return {name: model.with_catalogue(catalogue, changed) for name, model in models.items()}, catalogue
 
     def _load(self, name: str, version: str, catalogue: Catalogue, last: Failure | None) -> Model | Failure:
         if last and last.version == version and time.monotonic() - last.when < _RETRY_SECONDS:

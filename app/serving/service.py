@@ -80,7 +80,11 @@ class Service(Shop):
 
     async def recommend(self, cart: RecommendRequest, public: bool) -> Reply:
         """A public key's cart must name no shopper."""
-        if cart.explain or max(cart.k, len(cart.items), len(cart.candidates or ())) > _LIGHT:
+        if (
+            cart.explain
+            or cart.rank_by == "trend"
+            or max(cart.k, len(cart.items), len(cart.candidates or ())) > _LIGHT
+        ):
             return (await self.recommend_all([cart], public))[0]
         if public:
             return await self._public.submit(cart)

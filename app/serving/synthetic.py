@@ -70,13 +70,13 @@ class Generation:
             )
 
     def chunks(self, count: int) -> Iterator[tuple[Ints, Ints]]:
-        """Each is the offsets and item codes of some baskets."""
+        """Each is the offsets of some baskets, and the generator's codes of their items."""
         for number, start in enumerate(range(0, count, self._chunk)):
             yield self._draw(min(self._chunk, count - start), np.random.default_rng([self.seed, 1, number]))
 
     def baskets(self, count: int) -> Iterator[list[list[str]]]:
         """The same chunks, as lists of item ids."""
-        items = self._model.item_index.items
+        items = self._model.generator_items
         for starts, codes in self.chunks(count):
             texts = [items[code] for code in codes.tolist()]
             yield [texts[first:last] for first, last in pairwise(starts.tolist())]
@@ -99,7 +99,7 @@ class Generation:
 
     def lines(self, count: int, with_quantities: bool, progress: Progress) -> Iterator[pl.DataFrame]:
         """A row per basket and item. The ids hold the seed, so that two runs can share a database."""
-        items, done = pl.Series(self._model.item_index.items), 0
+        items, done = pl.Series(self._model.generator_items), 0
         rng = np.random.default_rng([self.seed, 2])
         for starts, codes in self.chunks(count):
             numbers = np.repeat(np.arange(1, len(starts)) + done, np.diff(starts))
@@ -119,19 +119,18 @@ class Generation:
 
 
 def _required(model: BasketsModel, items: list[str]) -> Ints:
-    item_index = model.item_index
-    trained = item_index.trained_count
-    if unknown := [item for item in items if item_index.code.get(item, trained) >= trained]:
+    codes = {item: code for code, item in enumerate(model.generator_items)} if items else {}
+    if unknown := [item for item in items if item not in codes]:
         raise BadInput(
-            f"containing: this version saw no purchase of {', '.join(map(repr, unknown))}. "
+            f"containing: this version's training saw no purchase of {', '.join(map(repr, unknown))}. "
             "Check the ids, or train again on orders that hold them."
         )
-    if barred := [item for item in items if model.never_generated[item_index.code[item]]]:
+    if barred := [item for item in items if model.never_generated[codes[item]]]:
         raise BadInput(
             f"containing: {barred[0]!r} is never generated, since it is no goods or may be one customer's "
             'own line. If it is a product, say so with PATCH /items and "recommendable": true.'
         )
-    return item_index.codes(items)
+    return np.array(sorted({codes[item] for item in items}), np.int32)
 
 
 def _store(model: BasketsModel, store: str | None) -> int | None:

@@ -12,6 +12,7 @@ from app.database.queries import read_totals
 from app.database.versions import Version
 from app.serving.evaluation import warning_of
 from app.serving.kinds import Model, StoredVersion
+from app.serving.schedule import why_not_updated
 from app.serving.shop import Shop
 
 
@@ -22,7 +23,8 @@ class NotFinite(Unavailable):
 def load_model(shop: Shop, name: str, version: str, catalogue: Catalogue | None = None) -> Model:
     """Load a version and try it out."""
     bundle, manifest = shop.artifacts.load(name, version)
-    stored = StoredVersion(name, version, manifest["format"], bundle)
+    training = manifest["refresh"]["training"] if "refresh" in manifest else version
+    stored = StoredVersion(name, version, manifest["format"], bundle, training)
     model = shop.kinds[manifest["kind"]].load(stored, catalogue)
     if not (bundle.is_finite() and np.isfinite(model.probe()).all()):
         raise NotFinite(
@@ -35,7 +37,8 @@ def load_model(shop: Shop, name: str, version: str, catalogue: Catalogue | None 
 def describe_version(shop: Shop, version: Version) -> dict[str, Any]:
     manifest = version.manifest
     evaluation = shop.kinds[manifest["kind"]].evaluation(manifest["metrics"])
-    return manifest | {"active": version.active, "warning": warning_of(evaluation)}
+    shown = {name: value for name, value in manifest.items() if name not in ("order_changes", "given_config")}
+    return {"refresh": None} | shown | {"active": version.active, "warning": warning_of(evaluation)}
 
 
 def describe_versions(
@@ -52,7 +55,9 @@ def read_status(shop: Shop) -> dict[str, Any]:
     models = {model: pointer.active_version for model, pointer in pointers.items()}
     active = describe_versions(shop, only_active=True)
     warnings = {version["model"]: version["warning"] for version in active if version["warning"]}
-    return counts | {"clock": clock, "models": models, "warnings": warnings}
+    refreshed = {version["model"]: version["refresh"]["created"] for version in active if version["refresh"]}
+    upkeep = {"refreshed": refreshed, "not_updated": why_not_updated(shop)}
+    return counts | {"clock": clock, "models": models, "warnings": warnings} | upkeep
 
 
 def activate_version(shop: Shop, model: str, version: str, *, rollback: bool = False) -> dict[str, Any]:
@@ -70,11 +75,16 @@ def roll_back(shop: Shop, model: str, version: str | None = None) -> dict[str, A
     return activate_version(shop, model, target, rollback=True)
 
 
-def prune(shop: Shop, model: str | None, keep: int) -> dict[str, list[str]]:
-    """Per model, the versions removed. Their rows go first, so none can be activated half gone."""
+def prune(
+    shop: Shop, model: str | None, keep: int | None, *, only_scheduled: bool = False
+) -> dict[str, list[str]]:
+    """Per model, the versions removed. Their rows go first, so none can be activated half gone.
+
+    With no number to `keep`, only refreshes go.
+    """
     removed = {}
     for name in [model] if model else table.read_pointers(shop.database):
-        removed[name] = table.delete_old_versions(shop.database, name, keep)
+        removed[name] = table.delete_old_versions(shop.database, name, keep, only_scheduled=only_scheduled)
         for version in removed[name]:
             shop.artifacts.remove(name, version)
         shop.artifacts.remove_old_drafts(name)

@@ -38,6 +38,6 @@ def _ndcg(validation: Split, weights: Floats) -> float:
 
 if __name__ == "__main__":
     validation = split(read_training_data(Path(sys.argv[1])))
-    gram = (validation.matrix.T @ validation.baskets).tocsr()
+    gram = (validation.matrix.T @ validation.matrix).tocsr()
     for ridge in RIDGES:
         print(f"Penalty {ridge}: NDCG@10 {_ndcg(validation, ease_weights(gram, ridge)):.3f}")

@@ -30,6 +30,7 @@ class Split:
     past: TrainingData
     baskets: Baskets  # past and later purchases; items that the past lacks have the highest codes
     items: list[str]
+    cart_count: int = CARTS
 
     @cached_property
     def matrix(self) -> sp.csr_array:
@@ -83,14 +84,14 @@ class Split:
 
     def _entries(self, rng: np.random.Generator) -> Ints:
         return np.sort(
-            np.resize(rng.permutation(np.arange(len(self.past.baskets), len(self.baskets))), CARTS)
+            np.resize(rng.permutation(np.arange(len(self.past.baskets), len(self.baskets))), self.cart_count)
         )
 
 
-def split(sales: TrainingData, withheld: Bools | None = None) -> Split:
-    """`withheld` marks items whose past sales are erased, which makes them new."""
+def split(sales: TrainingData, withheld: Bools | None = None, cut: int | None = None) -> Split:
+    """`withheld` marks items whose past sales are erased, which makes them new. `cut` counts purchases."""
     baskets = sales.baskets.purchases()
-    cut = len(baskets) * 9 // 10
+    cut = cut or len(baskets) * 9 // 10
     kept = np.ones(len(baskets.items), bool) if withheld is None else ~withheld[baskets.items]
     kept[baskets.starts[cut] :] = True
     baskets = replace(baskets, starts=offsets(kept.astype(int))[baskets.starts], items=baskets.items[kept])

@@ -1,4 +1,4 @@
-"""Add what merging orders, undoing imports and erasing need, and put e-mail addresses in lower case."""
+"""Add what merging, undoing, erasing and following the shop need. Put e-mail addresses in lower case."""
 
 import re
 
@@ -20,7 +20,14 @@ def upgrade() -> None:
         "UPDATE items SET listed = TRUE "
         "WHERE price IS NOT NULL OR available IS NOT NULL OR recommendable IS NOT NULL"
     )
-    op.execute("INSERT INTO counters (name, value) VALUES ('imports', 0), ('erasures', 0), ('wiped', 0)")
+    op.add_column("items", sa.Column("revision", sa.BigInteger))
+    op.create_index("items_by_revision", "items", ["revision"])
+    for name in ("imports", "undos", "erasures", "wiped", "deleted_items"):
+        op.execute(f"INSERT INTO counters (name, value) VALUES ('{name}', 0)")
+    op.execute("INSERT INTO counters SELECT 'arrivals', value FROM counters WHERE name = 'transactions'")
+    op.add_column("versions", sa.Column("refresh_of", Id))
+    op.add_column("versions", sa.Column("scheduled", sa.Boolean))
+    op.add_column("jobs", sa.Column("schedule", sa.Text))
     op.add_column("jobs", sa.Column("changes", sa.BigInteger))
     op.create_table(
         "imports",

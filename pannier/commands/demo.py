@@ -32,6 +32,7 @@ def demo(port: Port = 8000, seed: Annotated[int, typer.Option(min=0, help="Of th
             from app.database.comparison import IncomingTransactions
             from app.database.transactions import store_transactions
             from app.serving.plan import TrainingPlan
+            from app.serving.schedule import Schedule
             from pannier.demo.grocer import simulate
             from training.job import Job
 
@@ -52,4 +53,4 @@ def demo(port: Port = 8000, seed: Annotated[int, typer.Option(min=0, help="Of th
         for route, body in _TO_TRY.items():
             echo(f"curl {_HOST}:{port}/{route} -H 'Content-Type: application/json' -d '{json.dumps(body)}'")
         echo()
-        run_server(_HOST, port, workers=1, jobs=True)
+        run_server(_HOST, port, workers=1, schedule=Schedule())

@@ -27,8 +27,10 @@ def list_models(model: AnyModel = None, as_json: JsonFlag = False) -> None:
     if as_json:
         print_json({"versions": versions})
     elif versions:
-        rows = ((v["model"], v["version"], _state(v), v["recipe"], v["created"]) for v in versions)
-        print_rows(("Model", "Version", "State", "Recipe", "Trained"), rows)
+        rows = (
+            (v["model"], v["version"], _state(v), v["recipe"], v["created"], _refreshed(v)) for v in versions
+        )
+        print_rows(("Model", "Version", "State", "Recipe", "Trained", "Refreshed"), rows)
         for version in (version for version in versions if version["active"] and version["warning"]):
             echo("Warning for {model} {version}: {warning}".format_map(version))
     else:
@@ -49,6 +51,12 @@ def show(model: Model, version: AnyVersion = None, as_json: JsonFlag = False) ->
         f"  Trained {found['created']} in {found['train_seconds']} s on {counts} "
         f"({found['recipe']} recipe, seed {found['seed']}, {found['device']})."
     )
+    if found["refresh"]:
+        echo(
+            "  Refreshed {created} from version {training}, on {transactions:,} transactions.".format_map(
+                found["refresh"]
+            )
+        )
     for sentence in filter(None, (found["warning"], found["verdict"], *found["summary"])):
         echo(f"  {sentence}")
 
@@ -97,7 +105,7 @@ def rollback(
 @models.command()
 def prune(
     model: AnyModel = None,
-    keep: Annotated[int, typer.Option(min=0, help="Spare this many of each model's newest versions.")] = 5,
+    keep: Annotated[int, typer.Option(min=0, help="Spare this many of each model's newest trainings.")] = 5,
     as_json: JsonFlag = False,
 ) -> None:
     """Delete old versions, but never the active one or its rollback target."""
@@ -116,6 +124,10 @@ def _find(shop: "Shop", model: str, version: str | None) -> dict[str, Any]:
     if version:
         return describe_version(shop, read_version(shop.database, model, version))
     return max(describe_versions(shop, model), key=lambda found: found["active"])
+
+
+def _refreshed(version: dict[str, Any]) -> str:
+    return str(version["refresh"]["created"]) if version["refresh"] else ""
 
 
 def _state(version: dict[str, Any]) -> str:

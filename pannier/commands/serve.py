@@ -5,17 +5,22 @@ import os
 import socket
 import sys
 import tempfile
-from contextlib import ExitStack, nullcontext, suppress
-from typing import Annotated
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from app.core.errors import BadInput
+from pannier.commands.schedule_options import Every, Refresh, make_schedule
 from pannier.terminal import open_shop
+
+if TYPE_CHECKING:
+    from app.serving.schedule import Schedule
 
 Port = Annotated[int, typer.Option(min=1, max=65535)]
 # -P keeps the working folder off the path, where the user's own app.py would hide ours.
 _WORKER = [sys.executable, "-P", "-c", "from pannier.cli import main; main()", "worker", "--until-idle"]
+_UNSCHEDULED = ["--no-refresh", "--every", "never"]  # the server queues what is due
 
 
 def serve(
@@ -24,14 +29,15 @@ def serve(
     workers: Annotated[int, typer.Option(min=1, help="Processes; one per core is the most that helps.")] = 1,
     jobs: Annotated[
         bool | None,
-        typer.Option(
-            help="Run queued training jobs too, at low priority. On with SQLite, off with Postgres."
-        ),
+        typer.Option(help="Run jobs too, and so keep the models current. On with SQLite, off with Postgres."),
     ] = None,
+    refresh: Refresh = True,
+    every: Every = None,
 ) -> None:
     """Answer requests with the active versions, and follow new ones."""
     from app.database.keys import read_keys
 
+    schedule = make_schedule(refresh, every, {})
     with open_shop(create=True) as shop:
         if not (_is_loopback(host) or shop.settings.api_key or read_keys(shop.database)):
             raise BadInput(
@@ -39,13 +45,15 @@ def serve(
                 "Run `pannier keys create`, or set PANNIER_API_KEY."
             )
         jobs = shop.database.file is not None if jobs is None else jobs
+    if every and not jobs:
+        raise BadInput("This server runs no jobs. Give --every to `pannier worker`, or add --jobs.")
     check_port(host, port)
     with ExitStack() as stack:
         if workers > 1:
             with suppress(OSError):  # on a full disk each worker reports only its own counts
                 counts = stack.enter_context(tempfile.TemporaryDirectory(prefix="pannier-metrics-"))
                 os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
-        run_server(host, port, workers, jobs)
+        run_server(host, port, workers, schedule if jobs else None)
 
 
 def check_port(host: str, port: int) -> None:
@@ -57,15 +65,18 @@ def check_port(host: str, port: int) -> None:
         raise BadInput(f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host.") from None
 
 
-def run_server(host: str, port: int, workers: int, jobs: bool) -> None:
+def run_server(host: str, port: int, workers: int, schedule: "Schedule | None") -> None:
+    """With no schedule it runs no jobs."""
     import uvicorn
 
-    from app.core.settings import load_settings
     from app.serving.embedded_worker import embedded_worker
     from app.serving.logs import start_logging
 
     start_logging()
-    with embedded_worker(load_settings().resolved_database_url, _WORKER) if jobs else nullcontext():
+    with ExitStack() as stack:
+        if schedule:
+            shop = stack.enter_context(open_shop(create=True))
+            stack.enter_context(embedded_worker(shop, schedule, [*_WORKER, *_UNSCHEDULED]))
         uvicorn.run(
             f"{__name__}:create_app",
             factory=True,

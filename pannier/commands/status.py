@@ -1,5 +1,6 @@
 """`pannier status`."""
 
+from app.core.errors import for_command_line
 from pannier.terminal import JsonFlag, echo, open_shop, print_json
 
 
@@ -17,7 +18,13 @@ def status(as_json: JsonFlag = False) -> None:
     echo(f"{'Clock':<14}{found['clock'] or 'none: no transaction has a time'}")
     for model, version in found["models"].items():
         echo(f"{'Model':<14}{model}, {f'version {version}' if version else 'no active version'}")
-        if model in found["warnings"]:
-            echo(f"{'':<14}{found['warnings'][model]}")
+        refreshed = found["refreshed"].get(model)
+        remarks = (
+            refreshed and f"Refreshed {refreshed}.",
+            found["warnings"].get(model),
+            found["not_updated"].get(model),
+        )
+        for remark in filter(None, remarks):
+            echo(f"{'':<14}{for_command_line(remark)}")
     if not found["models"]:
         echo(f"{'Models':<14}none yet: run `pannier train`")

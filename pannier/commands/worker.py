@@ -1,24 +1,21 @@
 """`pannier worker`."""
 
-import re
 from typing import Annotated
 
 import typer
 
-from app.core.errors import BadInput
-from pannier.commands.training_options import ConfigFile, Device, HorizonDays, Only, make_plan
+from pannier.commands.schedule_options import Every, Refresh, make_schedule
+from pannier.commands.training_options import ConfigFile, Device, Only, make_plan
 from pannier.terminal import open_shop
-
-_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 
 
 def worker(
-    every: Annotated[
-        str | None,
-        typer.Option(metavar="INTERVAL", help="Also queue a job this often, as in 30m, 24h or 7d."),
-    ] = None,
+    every: Every = None,
+    refresh: Refresh = True,
     only: Only = None,
-    horizon_days: HorizonDays = 30,
+    horizon_days: Annotated[
+        int | None, typer.Option(help="For the shoppers model, in place of its active version's.")
+    ] = None,
     device: Device = "auto",
     config: ConfigFile = None,
     keep: Annotated[
@@ -29,23 +26,15 @@ def worker(
     ] = 60,
     until_idle: Annotated[bool, typer.Option("--until-idle", help="Stop once no job is ready.")] = False,
 ) -> None:
-    """Run queued training jobs. The training options apply to those that --every queues."""
+    """Run queued jobs, and keep the models current. The training options apply to its own trainings."""
     from app.serving.logs import start_logging
     from app.serving.plan import check_plan
-    from training.worker import Schedule, Worker
+    from training.worker import Worker
 
-    plan = make_plan(
-        config, only=only, horizon_days=horizon_days, device=device, named_models=only != "baskets"
-    )
-    schedule = Schedule(plan, _seconds(every)) if every else None
+    horizon = {} if horizon_days is None else {"horizon_days": horizon_days}
+    plan = make_plan(config, only=only, device=device, named_models=only != "baskets", **horizon)
+    schedule = make_schedule(refresh, every, plan.model_dump(exclude_unset=True))
     start_logging()
     with open_shop(create=True) as shop:
         check_plan(plan, shop.kinds, shop.settings.timezone)
         Worker(shop, lease, keep).run(schedule, until_idle)
-
-
-def _seconds(interval: str) -> float:
-    found = re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?([smhd])", interval.strip().lower())
-    if not found or not float(found[1]):
-        raise BadInput(f"--every {interval!r} is no interval. Write a number and s, m, h or d, as in 24h.")
-    return float(found[1]) * _SECONDS[found[2]]

@@ -65,6 +65,7 @@ SCOPES = {
         "POST /models/{model}/versions/{version}/activate",
         "POST /models/{model}/rollback",
         "POST /training-jobs",
+        "POST /training-jobs/{job_id}/cancel",
     ],
 }
 ROUTES = {route: Scope[scope] for scope, routes in SCOPES.items() for route in routes}

@@ -1,9 +1,12 @@
 import os
 import sys
 
+from app.core.settings import Settings
 from app.database import jobs
 from app.database.jobs import job_is_waiting
 from app.serving.embedded_worker import embedded_worker
+from app.serving.schedule import Schedule
+from app.serving.shop import Shop
 from tests.support.processes import eventually
 
 # Stands in for a worker that is busy until it is told to stop.
@@ -27,9 +30,9 @@ def test_a_job_waits_only_while_a_worker_could_claim_it(database):
     assert job_is_waiting(database)
 
 
-def test_the_worker_runs_at_low_priority_and_stops_with_the_server(database, database_url, tmp_path):
+def test_the_worker_runs_at_low_priority_and_stops_with_the_server(database, tmp_path):
     notes = tmp_path / "notes"
-    with embedded_worker(database_url, [sys.executable, "-c", BUSY, notes]):
+    with embedded_worker(Shop(Settings(), database, {}), Schedule(), [sys.executable, "-c", BUSY, notes]):
         jobs.enqueue(database, {})
         eventually(lambda: notes.exists() and notes.read_text())
     assert notes.read_text() in ("stopped at 10", f"stopped at {max(os.nice(0), 10)}")

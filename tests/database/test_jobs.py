@@ -61,8 +61,10 @@ def test_a_retry_waits_and_a_release_costs_no_attempt(database):
 
 def test_workers_on_one_schedule_queue_one_job_an_interval(database):
     with ThreadPoolExecutor(4) as workers:
-        assert sum(workers.map(lambda _: jobs.enqueue_if_due(database, {"a": 1}, 3600), range(8))) == 1
+        assert (
+            sum(workers.map(lambda _: jobs.enqueue_if_due(database, "every", {"a": 1}, 3600), range(8))) == 1
+        )
     jobs.finish(database, jobs.claim(database, 60), "succeeded", [], None)
-    assert not jobs.enqueue_if_due(database, {"a": 1}, 3600)
-    assert jobs.enqueue_if_due(database, {"a": 2}, 3600)
-    assert jobs.enqueue_if_due(database, {"a": 1}, 0)
+    assert not jobs.enqueue_if_due(database, "every", {"a": 1}, 3600)
+    assert jobs.enqueue_if_due(database, "every", {"a": 2}, 3600)
+    assert jobs.enqueue_if_due(database, "every", {"a": 1}, 0)

@@ -19,7 +19,6 @@ from app.database.comparison import IncomingTransactions
 from app.database.histories import read_histories
 from app.database.transactions import store_transactions
 from tests.recommender.shops import baskets_of, history_of, query, random_baskets, sales_of
-from training.baskets.config import RecommenderConfig
 from training.baskets.recommender import ease
 from training.baskets.recommender.item_features import TrainingWindow
 from training.baskets.recommender.neighbours import describe, find_neighbours
@@ -125,12 +124,12 @@ def test_links_are_pooled_over_the_cart(extractor, meals):
 def test_confidence_is_counted_exactly_and_only_the_strongest_links_are_kept():
     sales = sales_of([*random_baskets(300, 30, 6), *[[28, 29]] * 30])
     past, terms = TrainingWindow.of(sales), describe(sales.items, {})
-    found = find_neighbours(past, np.ones(30), terms, RecommenderConfig(), CPU)
+    found = find_neighbours(past, np.ones(30), terms, 160)
     baskets = sales.baskets.matrix(30).toarray()
     expected = baskets.T @ baskets / (baskets.sum(0)[:, None] + 10) * ~np.eye(30, dtype=bool)
     counted = sp.csr_array((found.pair_features[:, f.CONFIDENCE], found.neighbours, found.starts), (30, 30))
     assert counted.toarray() == pytest.approx(expected, rel=1e-5)
-    few = find_neighbours(past, np.ones(30), terms, RecommenderConfig(neighbours=1), CPU)
+    few = find_neighbours(past, np.ones(30), terms, 1)
     assert few.neighbours[28:].tolist() == [29, 28]
 
 

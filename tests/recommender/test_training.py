@@ -15,7 +15,7 @@ from app.serving.plan import parse_config
 from tests.recommender.shops import history_of, joined, query, random_baskets, sales_of
 from training.baskets.config import RecommenderConfig
 from training.baskets.evaluation import evaluate
-from training.baskets.recommender.forecast import Forecaster
+from training.baskets.recommender.forecast import Forecaster, forecast
 from training.baskets.recommender.item_features import TrainingWindow, trends
 from training.baskets.recommender.trainer import train_recommender
 from training.kinds import KINDS
@@ -103,9 +103,9 @@ def test_the_forecast_learns_that_bursts_end():
         sales_of([np.append(np.flatnonzero(row), 50) for row in rng.random(chances.shape) < chances], days)
     )
     item_features = trends(whole)
-    forecast = Forecaster(whole, 1_000, Run()).forecast(len(whole), item_features)
+    predicted = forecast(Forecaster(whole, 1_000, Run()).learn(len(whole)), item_features)
     assert item_features["rate_2"][49] > 0.3
-    assert forecast[49] == pytest.approx(0.05, abs=0.03)
+    assert predicted[49] == pytest.approx(0.05, abs=0.03)
 
 
 @pytest.mark.parametrize("setting", [{"neighbours": 0}, {"ridge": float("nan")}, {"width": 10**6}])

@@ -13,7 +13,8 @@ from polars.testing import assert_frame_equal
 from app.artifacts.repository import Artifacts
 from app.baskets import format_1
 from tests.released.record import answers
-from tests.support.processes import Site
+from tests.support.processes import Site, eventually
+from tests.support.replies import recommended, refused
 
 
 @pytest.fixture
@@ -119,3 +120,15 @@ def test_restoring_leaves_the_backup_as_the_release_can_read_it(released):
     before = (released.folder / "backup/pannier.db").read_bytes()
     released.run("restore", "backup")
     assert (released.folder / "backup/pannier.db").read_bytes() == before
+
+
+def test_its_versions_can_be_refreshed_and_then_know_trends(released):
+    released.env["PANNIER_HOME"] = "home"
+    http = released.serve().http
+    http.headers["X-API-Key"] = json.loads((released.folder / "told.json").read_text())["key"]
+    before = recommended(http, ["flour", "eggs"], k=3)
+    trend = {"items": [], "rank_by": "trend"}
+    assert "pannier refresh" in refused(http.post("/recommend", json=trend), 409)
+    released.run("refresh")
+    eventually(lambda: http.post("/recommend", json=trend).is_success)
+    assert before.keys() <= recommended(http, ["flour", "eggs"]).keys()

@@ -2,6 +2,8 @@
 
 from dataclasses import asdict
 
+import numpy as np
+
 from app.artifacts.bundle import Bundle
 from app.core.baskets import Baskets, TrainingData
 from app.core.catalogue import Catalogue, Item
@@ -26,7 +28,7 @@ def train_default_baskets(
     generator: GeneratorConfig,
     run: Run,
 ) -> TrainedModel:
-    limited = _capped_per_buyer(sales)
+    limited = capped_per_buyer(sales)
     if run.distributed.size > 1:
         run.distributed.broadcast(lambda: _task(limited, catalogue, recommender, generator))
     parts = {
@@ -41,7 +43,7 @@ def train_default_baskets(
 
 
 def train_paper_baskets(sales: TrainingData, config: PaperBasketsConfig, run: Run) -> TrainedModel:
-    paper = train_paper(_capped_per_buyer(sales), config, run)
+    paper = train_paper(capped_per_buyer(sales), config, run)
     return TrainedModel(_bundle(sales, {"paper": paper.bundle}), paper.metrics, paper.summary)
 
 
@@ -68,10 +70,12 @@ def join_training(task: Bundle, run: Run) -> None:
 def _bundle(sales: TrainingData, parts: dict[str, Bundle]) -> Bundle:
     values = {"items": sales.items, "stores": sales.stores}
     arrays = {"buyers": count_buyers(sales), "dormant": find_dormant(sales)}
+    # The generator keeps these codes when a refresh changes the items.
+    arrays["generator_codes"] = np.arange(len(sales.items), dtype=np.int32)
     return Bundle(arrays, values, parts | {"amounts": fit_amounts(sales)})
 
 
-def _capped_per_buyer(sales: TrainingData) -> TrainingData:
+def capped_per_buyer(sales: TrainingData) -> TrainingData:
     _check(sales)
     return limit_orders(without_catch_alls(sales))
 

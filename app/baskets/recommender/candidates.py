@@ -81,7 +81,7 @@ def select_candidates(
         context[f.SMALLNESS], context[f.COHESION] = smallness / (size + 1e-6), cohesion / max(size, 1)
 
         only = codes[bounds[3 * request + 2] : bounds[3 * request + 3]]
-        pool = only if restricted else graph.bestsellers[: wanted + banned]
+        pool = only if restricted else graph.bestsellers
         chosen = _choose(graph, accumulator, used, banned, pool, restricted, wanted)
         _write(graph.item_features, accumulator, chosen, out, request)
 
@@ -106,15 +106,20 @@ def _choose(
     only: int,
     wanted: int,
 ) -> int:
-    """Leave in the keys the best allowed items of the pool and, unless `only`, of all that was touched."""
+    """Leave in the keys the best allowed items: of the pool if `only`, else of its top and those touched."""
     item_features, eligible, proxies = graph.item_features, graph.eligible, graph.proxies
     slots, items, rows, keys, context = accumulator
     if len(graph.cold_items) and not only:
         for slot in range(used):
             for position in range(graph.cold_starts[items[slot]], graph.cold_starts[items[slot] + 1]):
                 used = add_item(slots, items, rows, used, graph.cold_items[position])
+    missing = len(pool) if only else wanted + banned
     for position in range(len(pool)):
-        used = add_item(slots, items, rows, used, pool[position])
+        if missing == 0:
+            break
+        if only or eligible[pool[position]]:
+            used = add_item(slots, items, rows, used, pool[position])
+            missing -= 1
     allowed = int64(0)
     for position in range(len(pool) if only else used):
         slot = int64(slots[pool[position]]) if only else position

@@ -24,7 +24,7 @@ class NeighbourGraph(NamedTuple):
     eligible: Bools
     has_sales: Bools  # any other item, as a neighbour, is passed over
     on_sale: Floats  # float32, as in the `ItemIndex`
-    bestsellers: Ints  # int32; the eligible items by falling forecast
+    bestsellers: Ints  # int32; all items by falling forecast
     proxies: Ints  # int32 [items, PROXIES]; a sold item stands for itself alone
     shares: Floats  # float32, in step with proxies; they sum to one at most, and zeros come last
     demand_share: Floats  # float32 [items]; how much of its proxies' demand an item is expected to have
@@ -66,7 +66,7 @@ def build_graph(bundle: Bundle, item_index: ItemIndex) -> NeighbourGraph:
         item_index.eligible,
         has_sales,
         item_index.on_sale,
-        by_forecast[item_index.eligible[by_forecast]],
+        by_forecast,
         proxies,
         shares,
         demand_share,

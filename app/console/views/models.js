@@ -61,6 +61,7 @@ export function modelsView(known) {
 async function modelCard({ model, kind, error, active }, changed) {
   const { versions, rollback_target } = await ask(path`models/${model}/versions`);
   const scoring = kind === "baskets" ? RANKING : PROPENSITY;
+  const newest = versions.find(({ refresh }) => !refresh) ?? versions[0];
   const place = el("div.place");
   const switching = (label, route, json) =>
     action(label, place, async () => {
@@ -72,7 +73,7 @@ async function modelCard({ model, kind, error, active }, changed) {
   const row = (version) => [
     el("code", version.version),
     state(version),
-    moment(version.created),
+    moment(version.created) + (version.refresh ? `, refreshed ${moment(version.refresh.created)}` : ""),
     version.recipe,
     ...[scoring.own, scoring.baseline].map(
       (method) => scoring.figure(version.metrics[method])?.value.toFixed(3) ?? "not measured",
@@ -105,9 +106,9 @@ async function modelCard({ model, kind, error, active }, changed) {
     ),
     place,
     error && el("p.notice.error", error),
-    versions[0].objection &&
-      !versions[0].active &&
-      el("p.notice.warning", `The newest version was rejected. ${versions[0].objection}`),
+    newest.objection &&
+      ![active?.version, active?.refresh?.training].includes(newest.version) &&
+      el("p.notice.warning", `The newest version was rejected. ${newest.objection}`),
     active?.warning && el("p.notice.warning", active.warning),
     active
       ? standing(active, scoring)

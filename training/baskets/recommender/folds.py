@@ -8,15 +8,21 @@ import numpy as np
 from app.artifacts.bundle import Bundle
 from app.baskets.item_index import ItemIndex
 from app.baskets.recommender.extractor import FeatureExtractor
-from app.baskets.recommender.features import ITEM_FEATURES, PAIR_FEATURES, PRICE
+from app.baskets.recommender.features import PRICE
 from app.core.baskets import Baskets, TrainingData
 from app.core.catalogue import Catalogue, Item
 from training.baskets.config import RecommenderConfig
 from training.baskets.recommender.autoencoder import AutoencoderTrainer
 from training.baskets.recommender.examples import Examples, draw_examples
-from training.baskets.recommender.forecast import Forecaster
-from training.baskets.recommender.item_features import TrainingWindow, repurchases, trends
-from training.baskets.recommender.neighbours import describe, find_neighbours
+from training.baskets.recommender.forecast import Forecaster, forecast
+from training.baskets.recommender.item_features import (
+    TrainingWindow,
+    feature_table,
+    growth,
+    repurchases,
+    trends,
+)
+from training.baskets.recommender.neighbours import add_ease_weights, describe, find_neighbours, graph_bundle
 from training.baskets.recommender.partial_baskets import HistoryLookup
 from training.influence import limit_repeats
 from training.run import Run
@@ -47,7 +53,7 @@ class Backtest:
         self, sales: TrainingData, catalogue: Catalogue, config: RecommenderConfig, run: Run
     ) -> None:
         self._items, self._config, self._run, self._rng = sales.items, config, run, run.rng("examples")
-        whole, self.baskets = _counted(sales)
+        whole, self.baskets = counted(sales)
         self._terms = describe(sales.items, catalogue)
         self._fold_size = _fold_size(whole)
         self._cuts = _cuts(whole, config)
@@ -62,17 +68,20 @@ class Backtest:
         left, past, steps = next(self._cuts)
         self._run.progress("Finding neighbours", FOLDS - left, FOLDS + 1)
         cut, named = len(past), trends(past)
-        named |= {"forecast": self._forecaster.forecast(cut, named)} | repurchases(past)
-        sold = named["rate"] > 0
-        item_features = np.column_stack([named[name] * sold for name in ITEM_FEATURES]).astype(np.float32)
-        found = find_neighbours(past, item_features[:, PRICE], self._terms, self._config, self._run.device)
+        forecaster = self._forecaster.learn(cut)
+        named |= {"forecast": forecast(forecaster, named)} | repurchases(past)
+        sold, item_features = named["rate"] > 0, feature_table(named)
+        found = find_neighbours(past, item_features[:, PRICE], self._terms, self._config.neighbours)
+        add_ease_weights(found, past, self._config.ridge, self._run.device)
 
         since = past.baskets.starts[cut - self._fold_size]
         lately = past.baskets.items[since:]
         demand = max(int((self._first_sales[lately] >= since).sum()), 0.02 * len(lately)) / self._fold_size
-        arrays = dict(zip(("starts", "neighbours", "links"), found, strict=True), traits=item_features)
-        values = {"newcomer_demand": demand, "item_features": ITEM_FEATURES, "pair_features": PAIR_FEATURES}
-        parts = {"evidence": Bundle(arrays, values), "autoencoder": self.autoencoder.learn(past, steps)}
+        parts = {
+            "evidence": graph_bundle(found, item_features, growth(named, past.faded_counts()), demand),
+            "autoencoder": self.autoencoder.learn(past, steps),
+            "forecaster": forecaster,
+        }
         # An item is only in the vocabulary because it sells later, which the ranker must not learn.
         unsold = {self._items[code]: Item(available=False) for code in np.flatnonzero(~sold)}
         bundle = Bundle(values={"candidates": self._config.candidates}, parts=parts)
@@ -92,11 +101,11 @@ def train_on_other_process(
 ) -> None:
     """The part of a backtest that the other processes of a distributed training run too."""
     autoencoder = AutoencoderTrainer(describe(sales.items, catalogue), config, run)
-    for _, past, steps in _cuts(_counted(sales)[0], config):
+    for _, past, steps in _cuts(counted(sales)[0], config):
         autoencoder.learn(past, steps)
 
 
-def _counted(sales: TrainingData) -> tuple[TrainingWindow, Baskets]:
+def counted(sales: TrainingData) -> tuple[TrainingWindow, Baskets]:
     """The purchases with limited repeats, for neighbours; and the same ones whole, for examples."""
     limited = limit_repeats(sales)
     rows = np.flatnonzero(limited.baskets.sizes)

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from app.artifacts.bundle import Bundle
 from app.core.arrays import Floats
 from training.baskets.recommender.item_features import TrainingWindow, trends
 from training.baskets.recommender.loop import training_loop
@@ -37,7 +38,9 @@ class Forecaster:
         starts, items = whole.baskets.starts, whole.baskets.items
         cuts = np.unique(np.linspace(len(whole) // 5, len(whole) - horizon, _PERIODS, dtype=int)).tolist()
         for done, cut in enumerate(cuts, 1):
-            inputs, blend = _inputs(trends(whole.before(cut)))
+            item_trends = trends(whole.before(cut))
+            self._names = list(item_trends)
+            inputs, blend = _inputs(item_trends, self._names)
             ranked = np.argsort(-blend, kind="stable")[: np.count_nonzero(blend)]
             chosen = np.concatenate([ranked[:_ITEMS], self._rng.permutation(ranked[_ITEMS:])[:_ITEMS]])
             sold = np.bincount(items[starts[cut] : starts[cut + horizon]], minlength=whole.item_count)
@@ -46,35 +49,48 @@ class Forecaster:
             )
             run.progress("Studying trends", done, len(cuts))
 
-    def forecast(self, cut: int, item_features: dict[str, Floats]) -> Floats:
-        """Purchases per basket from the `trends` at `cut`, taught only by windows that ended by then."""
+    def learn(self, cut: int) -> Bundle:
+        """Taught only by the windows that ended by `cut`."""
         _, *columns = zip(*(window for window in self._periods if window.end <= cut), strict=True)
         seen, expected, sold = (torch.from_numpy(np.concatenate(column)).float() for column in columns)
         centre = seen.mean(0)
         spread = seen.std(0, correction=0).clamp(min=0.05)
         seen = ((seen - centre) / spread).clamp(-5, 5)
         with self._run.seeded("forecast"):
-            network = nn.Sequential(nn.Linear(seen.shape[1], 32), nn.ReLU(), last := nn.Linear(32, 1))
-        nn.init.zeros_(last.weight)
-        nn.init.zeros_(last.bias)
+            network = _network(seen.shape[1])
         # Few sales earn few steps, which leave the blend as it is.
         steps = min(_STEPS, int(sold.sum()) // 500)
         for _ in training_loop(network, steps, 0.01, "Forecasting demand", self._run):
             rows = torch.from_numpy(self._rng.integers(len(seen), size=_BATCH))
             change = network(seen[rows])[:, 0]
             (expected[rows] * change.exp() - sold[rows] * change).mean().backward()
-        inputs, blend = _inputs(item_features)
-        with torch.no_grad():
-            change = network(((torch.from_numpy(inputs) - centre) / spread).clamp(-5, 5))[:, 0]
-        return np.asarray(blend * change.clamp(-4, 2).exp().numpy())
+        scaling = {"centre": centre.numpy(), "spread": spread.numpy()}
+        return Bundle(scaling, {"trends": self._names}, {"network": Bundle.of(network)})
 
 
-def _inputs(item_features: dict[str, Floats]) -> tuple[Floats, Floats]:
+def forecast(forecaster: Bundle | None, item_trends: dict[str, Floats]) -> Floats:
+    """Each item's purchases per basket. Artifact format 1 kept no forecaster, so it gets the plain blend."""
+    inputs, blend = _inputs(item_trends, forecaster.values["trends"] if forecaster else [])
+    if not forecaster:
+        return blend
+    network = forecaster.parts["network"].fill(_network(inputs.shape[1]))
+    scaled = (inputs - forecaster.arrays["centre"]) / forecaster.arrays["spread"]
+    change = network(torch.from_numpy(scaled).clamp(-5, 5))[:, 0]
+    return np.asarray(blend * change.clamp(-4, 2).exp().numpy())
+
+
+def _network(inputs: int) -> nn.Module:
+    """It starts out changing nothing."""
+    network = nn.Sequential(nn.Linear(inputs, 32), nn.ReLU(), last := nn.Linear(32, 1))
+    nn.init.zeros_(last.weight)
+    nn.init.zeros_(last.bias)
+    return network
+
+
+def _inputs(item_trends: dict[str, Floats], names: list[str]) -> tuple[Floats, Floats]:
     """Logarithms, with rates as departures from their blend; and that blend."""
-    blend = np.mean([item_features[name] for name in ("rate", "rate_30", "rate_7", "rate_2")], 0)
-    relative = ("peak", "steady", *(name for name in item_features if "rate" in name))
-    columns = [
-        values / (blend + 1e-12) if name in relative else values for name, values in item_features.items()
-    ]
+    blend = np.mean([item_trends[name] for name in ("rate", "rate_30", "rate_7", "rate_2")], 0)
+    relative = ("peak", "steady", *(name for name in names if "rate" in name))
+    columns = [item_trends[name] / (blend + 1e-12 if name in relative else 1) for name in names]
     inputs = np.column_stack([blend + 1e-7, *(column + 0.01 for column in columns)])
     return np.log(inputs, dtype=np.float32), blend

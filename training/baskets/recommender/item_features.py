@@ -5,12 +5,17 @@ from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.special import gammaincinv
 
+from app.baskets.recommender.features import ITEM_FEATURES
 from app.core.arrays import Floats
 from app.core.baskets import Baskets, TrainingData
 from app.core.clock import Clock
 
 UNDATED_DAYS = 120
+HALF_LIVES = {"rate": np.inf, "rate_30": 30, "rate_7": 7, "rate_2": 2, "rate_0.6": 0.6, "small_rate": 14}
+"""In days, of the sales in each rate."""
+_PRIOR_SALES = 3
 _SHRINK = 20
 _PERIOD_DAYS = 3
 
@@ -45,8 +50,11 @@ class TrainingWindow:
         return np.asarray(self.days[-1] - self.days)
 
     def fading(self, half_life: float) -> Floats:
-        # The cap keeps products of weights clear of denormal numbers, which are slow.
-        return np.asarray(0.5 ** np.minimum(self.ages / half_life, 30))
+        return faded(self.ages, half_life)
+
+    def faded_counts(self) -> dict[str, float]:
+        """For each rate, the weight of all purchases."""
+        return {name: float(self.fading(half_life).sum()) for name, half_life in HALF_LIVES.items()}
 
     def per_line(self, weights: Floats) -> Floats:
         return np.repeat(weights, self.baskets.sizes)
@@ -55,17 +63,40 @@ class TrainingWindow:
         return np.bincount(self.baskets.items, line_weights, self.item_count).astype(float)
 
 
+def faded(ages: Floats | float, half_life: Floats | float) -> Floats:
+    # The cap keeps products of weights clear of denormal numbers, which are slow.
+    return np.asarray(0.5 ** np.minimum(ages / half_life, 30))
+
+
+def feature_table(named: dict[str, Floats]) -> Floats:
+    """[items, ITEM_FEATURES], with zeros for an item that has not sold."""
+    sold = named["rate"] > 0
+    return np.column_stack([named[name] * sold for name in ITEM_FEATURES]).astype(np.float32)
+
+
+def growth(named: dict[str, Floats], faded_counts: dict[str, float]) -> Floats:
+    """The last week or so of sales over what the weeks before it predict, at the lower end of its interval.
+
+    So a rise from one sale to two is below a best seller that holds steady.
+    """
+    week, month = faded_counts["rate_7"], faded_counts["rate_30"]
+    lately = named["rate_7"] * week
+    earlier = np.maximum(named["rate_30"] * month - lately, 0)
+    expected = earlier * week / (month - week) if month > 1.01 * week else lately
+    return np.asarray(gammaincinv(lately + _PRIOR_SALES, 0.05) / (expected + _PRIOR_SALES), np.float32)
+
+
 def trends(past: TrainingWindow) -> dict[str, Floats]:
     """How each item has sold and been priced over time."""
     sizes, sold = past.baskets.sizes, past.per_item()
     item_features = {"rate": sold / len(past)}
     slower = item_features["rate"]
-    for half_life in (30, 7, 2, 0.6):
+    for name in ("rate_30", "rate_7", "rate_2", "rate_0.6"):
         # Each rate leans on the slower one, which matters when a shop has few orders a day.
-        weights = past.fading(half_life)
+        weights = past.fading(HALF_LIVES[name])
         slower = (past.per_item(past.per_line(weights)) + _SHRINK * slower) / (weights.sum() + _SHRINK)
-        item_features[f"rate_{half_life}"] = slower
-    weights = past.fading(14)
+        item_features[name] = slower
+    weights = past.fading(HALF_LIVES["small_rate"])
     item_features["small_rate"] = past.per_item(past.per_line(weights / sizes)) / weights.sum()
     item_features["basket_size"] = (sold + 2) / (past.per_item(past.per_line(1 / sizes)) + 2 / sizes.mean())
 
