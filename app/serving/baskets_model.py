@@ -52,13 +52,13 @@ class BasketsModel(Model):
     def with_catalogue(self, catalogue: Catalogue, changed: Catalogue | None) -> Self:
         """A change of stock or price is made in place, at a cost that is free of the catalogue's size."""
         with self._changing:
-            if changed is None or not all(self._fits(item, entry) for item, entry in changed.items()):
-                return type(self)(self._stored, catalogue)
-            for view in filter(None, (self, self._public)):
-                view.item_index.update(changed)
-            self._catalogue = catalogue
-            vars(self).pop("never_generated", None)
-        return self
+            if changed is not None and all(self._fits(item, entry) for item, entry in changed.items()):
+                for view in filter(None, (self, self._public)):
+                    view.item_index.update(changed)
+                self._catalogue = catalogue
+                vars(self).pop("never_generated", None)
+                return self
+        return type(self)(self._stored, catalogue)
 
     def _fits(self, item: str, entry: Item) -> bool:
         """Whether all that was derived from the item's entry when the model was built still holds."""
