@@ -6,7 +6,9 @@ x-pannier: &pannier
   environment:
     PANNIER_API_KEY: ${PANNIER_API_KEY:-}
     PANNIER_CORS_ORIGINS: ${PANNIER_CORS_ORIGINS:-}
+    PANNIER_SHOPIFY_SECRET: ${PANNIER_SHOPIFY_SECRET:-}
     PANNIER_TIMEZONE: ${PANNIER_TIMEZONE:-}
+    PANNIER_WOOCOMMERCE_SECRET: ${PANNIER_WOOCOMMERCE_SECRET:-}
   volumes:
     - config:/config:ro
     - data:/data

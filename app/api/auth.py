@@ -25,9 +25,10 @@ class AuthMiddleware:
         state = scope["state"]
         headers = state["headers"]
         keys = state["service"].keys
-        needed, max_body, _ = state["route"].access
+        needed, max_body, _, signed = state["route"].access
         try:
-            granted = _by_key(keys, headers, needed) if keys.required else _without_key(scope, headers)
+            by_key = keys.required or signed
+            granted = _by_key(keys, headers, needed) if by_key else _without_key(scope, headers)
             max_body = min(max_body, _MAX_PUBLIC_BODY) if granted == Scope.public else max_body
             if int(headers.get(b"content-length", 0)) > max_body:
                 raise _too_large(max_body)

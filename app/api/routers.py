@@ -11,7 +11,20 @@ from app.api import (
     shoppers,
     synthetic,
     transactions,
+    webhooks,
 )
 
-_MODULES = recommend, propensity, synthetic, transactions, imports, shoppers, items, models, jobs, health
+_MODULES = (
+    recommend,
+    propensity,
+    synthetic,
+    transactions,
+    imports,
+    webhooks,
+    shoppers,
+    items,
+    models,
+    jobs,
+    health,
+)
 ROUTERS = [module.router for module in _MODULES]

@@ -18,6 +18,7 @@ class Access(NamedTuple):
     scope: Scope = Scope.admin
     max_body: int = 64 * KIB
     fast: bool = False
+    signed: bool = False
 
 
 class Route(NamedTuple):
@@ -27,11 +28,16 @@ class Route(NamedTuple):
     definition: APIRoute | None = None
 
 
-def access(scope: Scope, max_body: int = 64 * KIB, *, fast: bool = False) -> Callable[[_Endpoint], _Endpoint]:
-    """A route without this needs an admin key. A `fast` one takes the path of `fast_path.py`."""
+def access(
+    scope: Scope, max_body: int = 64 * KIB, *, fast: bool = False, signed: bool = False
+) -> Callable[[_Endpoint], _Endpoint]:
+    """A route without this needs an admin key. A `fast` one takes the path of `fast_path.py`.
+
+    A `signed` one checks a signature itself, so it is reached from anywhere even while there are no keys.
+    """
 
     def declare(endpoint: _Endpoint) -> _Endpoint:
-        vars(endpoint)["access"] = Access(scope, max_body, fast)
+        vars(endpoint)["access"] = Access(scope, max_body, fast, signed)
         return endpoint
 
     return declare

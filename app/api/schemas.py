@@ -188,6 +188,23 @@ class Jobs(ResponseModel):
     jobs: list[Job]
 
 
+class Acknowledged(ResponseModel):
+    result: str = Field(description="`applied`, `ignored`, `test`, `unreadable` or `queued`.")
+    cause: str | None = Field(description="Why it was ignored or could not be read.")
+
+
+class UnreadableDelivery(ResponseModel):
+    time: str
+    cause: str
+
+
+class FeedStatus(ResponseModel):
+    last_delivery: str | None
+    deliveries: dict[str, int] = Field(description="How many had each result.")
+    queued: int = Field(description="Those that wait on this machine for the database.")
+    last_unreadable: UnreadableDelivery | None
+
+
 class ShopStatus(ResponseModel):
     transactions: int
     purchases: int
@@ -196,6 +213,7 @@ class ShopStatus(ResponseModel):
     clock: str | None = Field(description="The time of the newest transaction.")
     models: dict[str, str | None] = Field(description="The active version of each.")
     warnings: dict[str, str] = Field(description="Why an active version should not be relied on, by model.")
+    feeds: dict[str, FeedStatus] = Field(description="Of each platform that has a secret or has delivered.")
 
 
 class ListedShopper(ResponseModel):

@@ -26,6 +26,8 @@ class Settings(BaseSettings):
     artifacts: str | None = None
     timezone: ZoneInfo = ZoneInfo("UTC")
     api_key: SecretStr | None = None
+    shopify_secret: SecretStr | None = None
+    woocommerce_secret: SecretStr | None = None
     cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_origins)] = []
 
     @property
@@ -33,6 +35,12 @@ class Settings(BaseSettings):
         if self.database_url:
             return self.database_url.get_secret_value()
         return f"sqlite:///{self.home.expanduser().absolute() / 'pannier.db'}"
+
+    @property
+    def webhook_secrets(self) -> dict[str, bytes]:
+        """By platform, for those that have one."""
+        secrets = {"shopify": self.shopify_secret, "woocommerce": self.woocommerce_secret}
+        return {name: secret.get_secret_value().encode() for name, secret in secrets.items() if secret}
 
 
 def load_settings() -> Settings:

@@ -17,6 +17,7 @@ from app.database.erasure import erased_ids
 from app.database.frames import read_frame
 from app.database.item_search import holding
 from app.database.merging import STORED, merge
+from app.database.platform_orders import PlatformIds, barred
 from app.database.receipts import line_start, pack, repack
 from app.database.schema import transactions
 
@@ -43,6 +44,10 @@ class IncomingTransactions:
     aliases: Mapping[str, str] = field(default_factory=dict)
     statuses: Mapping[str, Status] = field(default_factory=dict)
     """Items' other ids, and status words, to remember."""
+    platform: PlatformIds | None = None
+    """For the orders of a platform that sends webhooks, whether they come in those or in its export."""
+    signed: bool = False
+    """Whether it is a webhook, which knows best what its own order is and so never conflicts."""
     replace: bool = False
     allow_synthetic: bool = False
 
@@ -59,7 +64,7 @@ class Counts(NamedTuple):
     outdated: Count = Count()
     """Older than what is stored, which stays."""
     erased: Count = Count()
-    """Not stored, since their shopper was erased after them."""
+    """Not stored, since their shopper was erased after them or their platform has deleted them."""
     lost: Count = Count()
     """The purchased lines that stored transactions lose by being replaced."""
 
@@ -123,7 +128,7 @@ class Comparison:
 
     def refusal(self) -> Conflict | None:
         source, counts = self._source, self.counts
-        if self._conflicts and not source.replace:
+        if self._conflicts and not (source.replace or source.signed):
             others = f", and {self._conflicts - 1:,} more ids conflict too" if self._conflicts > 1 else ""
             return ReusedId(f"{self._first_conflict}{others}.")
         repeated = sum(count.transactions for count in (counts.unchanged, counts.replaced, counts.outdated))
@@ -148,16 +153,16 @@ class Comparison:
             **{name: default for name, default in _OPTIONAL.items() if name not in lines.columns},
         )
         self._arrival += len(receipts)
-        with self._database.read() as connection:
-            erased = erased_ids(connection, receipts)
-        if erased:
+        if erased := self._erased(receipts):
             self._count("erased", receipts.filter(_ID.is_in(erased))["line_count"])
             receipts, lines = (frame.filter(~_ID.is_in(erased)) for frame in (receipts, lines))
         self.sold.update(lines["item"].unique())
         self._synthetic += int(receipts["transaction_id"].str.starts_with(SYNTHETIC_PREFIX).sum())
+        receipts = receipts.with_columns(normalise_shoppers(receipts["shopper_id"]), given_lines="line_count")
+        stored = self._renamed(self._stored(receipts["transaction_id"]))
         merged = merge(
-            receipts.with_columns(normalise_shoppers(receipts["shopper_id"]), given_lines="line_count"),
-            self._renamed(self._stored(receipts["transaction_id"])),
+            self._with_stored_shoppers(receipts, stored),
+            stored,
             self._source.timezone,
             replace=self._source.replace,
             from_file=self._source.file is not None,
@@ -171,6 +176,24 @@ class Comparison:
             self._first_conflict = f"Transaction {transaction_id!r} is already stored with another {what}"
         self._conflicts += len(conflicts)
         return merged
+
+    def _erased(self, receipts: pl.DataFrame) -> list[str]:
+        with self._database.read() as connection:
+            erased = erased_ids(connection, receipts)
+            if platform := self._source.platform:
+                erased += barred(connection, platform, receipts["transaction_id"])
+                for shopper in filter(None, (platform.customer_id, platform.email)):
+                    erased += erased_ids(connection, receipts.with_columns(shopper_id=pl.lit(shopper)))
+        return erased
+
+    def _with_stored_shoppers(self, receipts: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
+        """An order that a webhook has brought is the same under another of its shopper's ids."""
+        platform = self._source.platform
+        if not platform or self._source.replace:
+            return receipts
+        signed = platform.orders.filter("signed")["transaction_id"].implode()
+        kept = stored.filter(_ID.is_in(signed)).select("transaction_id", "shopper_id")
+        return receipts.update(kept, on="transaction_id", maintain_order="left")
 
     def _count(self, name: str, lines: pl.Series) -> None:
         self._transactions[name] += len(lines)

@@ -16,7 +16,7 @@ from app.database.item_names import buyer_digest, filled, without_names_of
 from app.database.item_search import held_items
 from app.database.non_goods import is_non_goods
 from app.database.row_changes import Changes, Entry, changes_between, read_entries, write_changes
-from app.database.schema import aliases
+from app.database.schema import aliases, platform_products
 from app.database.schema import items as table
 
 
@@ -54,6 +54,19 @@ def set_items(database: Database, changes: Iterable[Mapping[str, Any]]) -> None:
     with database.write() as connection:
         lock_catalogue(connection)
         write_changes(connection, table, _listed(connection, given))
+
+
+def follow_items(connection: Connection, given: Mapping[str, Entry], withdrawn: Set[str]) -> None:
+    """List the given items, and make those of the withdrawn that are stored unavailable."""
+
+    def changes() -> Changes:
+        stored = read_entries(connection, table, withdrawn - given.keys())
+        wanted = {item: entry | {"available": False} for item, entry in stored.items()}
+        return changes_between(stored, wanted) | _listed(connection, given)
+
+    if changes():  # every sale sends its product again, mostly with nothing new
+        lock_catalogue(connection)
+        write_changes(connection, table, changes())
 
 
 def note_items(
@@ -110,6 +123,7 @@ def forget_buyers(connection: Connection, buyers: Iterable[str], bought: Set[str
         lock_catalogue(connection)
         write_changes(connection, table, changes)
     connection.execute(delete(aliases).where(is_in(connection, aliases.c.item, gone)))
+    connection.execute(delete(platform_products).where(is_in(connection, platform_products.c.sold_as, gone)))
     forget_items(connection, gone, digests)
 
 
@@ -154,6 +168,12 @@ def read_names(database: Database, texts: Iterable[str]) -> dict[str, str | None
         wanted = is_in(connection, table.c.item, texts) | is_in(connection, table.c.name, texts)
         rows = connection.execute(select(*table.c["item", "name"]).where(wanted))
         return {row.item: row.name for row in rows}
+
+
+def read_categories(database: Database, items: Iterable[str]) -> dict[str, str]:
+    with database.read() as connection:
+        stored = read_entries(connection, table, items)
+    return {item: entry["category"] for item, entry in stored.items() if "category" in entry}
 
 
 def read_aliases(database: Database, texts: Iterable[str]) -> dict[str, str]:

@@ -72,8 +72,9 @@ def _carry(pair: Pair, timezone: ZoneInfo, replace: bool, from_file: bool) -> Pa
         lines, dated = lines + added, dated + added
         pair |= {"stored_time_us": pair["time_us"], "stored_status": None, "stored_updated_us": None}
     else:
-        lines += _unaccounted(stored_dated, _net(lines), stored)
-        dated = stored_dated + _without(dated, stored_dated, timezone)
+        new = _without(dated, stored_dated, timezone)
+        lines += _unaccounted(_without(stored_dated, dated, timezone), _net(lines), stored + new)
+        dated = stored_dated + new
     dated.sort(key=lambda line: (line["time_us"], line["item"], line["quantity"]))
     return pair | {
         "lines": orjson.dumps(lines).decode(),

@@ -74,6 +74,76 @@ statuses = Table(
     Column("meaning", Text, nullable=False),
 )
 
+# The header by which a platform's latest export named its orders, shoppers or items. Webhooks follow it.
+export_columns = Table(
+    "export_columns",
+    metadata,
+    Column("role", Id, primary_key=True),  # such as "shopify shopper_id"
+    Column("header", Text, nullable=False),
+)
+
+# A platform's own ids of a stored transaction. A refund, a deletion or an erasure may carry no others.
+platform_orders = Table(
+    "platform_orders",
+    metadata,
+    Column("platform", Id, primary_key=True),
+    Column("order_id", Id, primary_key=True),
+    Column("transaction_id", Id, nullable=False),
+    Column("number", Id),  # what the shop calls it, such as #1001
+    Column("customer_id", Id),
+    Column("signed", Boolean, nullable=False),  # whether a webhook has brought it, and not only an export
+    Index("platform_orders_by_transaction", "transaction_id"),
+    Index("platform_orders_by_customer", "customer_id"),
+)
+
+# Refunds that came before their order.
+early_refunds = Table(
+    "early_refunds",
+    metadata,
+    Column("platform", Id, primary_key=True),
+    Column("order_id", Id, primary_key=True),
+    Column("refund_id", Id, primary_key=True),
+    Column("received_us", BigInteger, nullable=False),
+    Column("refund", Text, nullable=False),  # JSON
+)
+
+# The newest that webhooks have said of each product and variant.
+platform_products = Table(
+    "platform_products",
+    metadata,
+    Column("platform", Id, primary_key=True),
+    Column("product_id", Id, primary_key=True),
+    Column("parent_id", Id),
+    Column("inventory_id", Id),
+    Column("sold_as", Id),  # its SKU, or else its name
+    Column("product", Text, nullable=False),  # JSON
+    Index("platform_products_by_parent", "platform", "parent_id"),
+    Index("platform_products_by_inventory", "platform", "inventory_id"),
+    Index("platform_products_by_sku", "sold_as"),
+)
+
+stock_levels = Table(
+    "stock_levels",
+    metadata,
+    Column("inventory_id", Id, primary_key=True),
+    Column("location_id", Id, primary_key=True),  # empty in a row that says only whether stock is tracked
+    Column("available", Double),  # null if it is not
+    Column("updated_us", BigInteger, nullable=False),
+    Column("sent_us", BigInteger, nullable=False),
+    Index("stock_levels_by_location", "location_id"),
+)
+
+# How many of each platform's webhooks had each result.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("platform", Id, primary_key=True),
+    Column("result", Id, primary_key=True),
+    Column("total", BigInteger, nullable=False),
+    Column("last_us", BigInteger, nullable=False),
+    Column("cause", Text),  # of the last
+)
+
 imports = Table(
     "imports",
     metadata,
@@ -139,7 +209,8 @@ keys = Table(
     Column("revoked_us", BigInteger),
 )
 
-# What may not be stored again: salted digests of erased shoppers, and of their transactions.
+# What may not be stored again: salted digests of erased shoppers, of their transactions, and of the
+# orders that a platform has deleted.
 erasures = Table(
     "erasures",
     metadata,

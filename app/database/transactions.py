@@ -8,13 +8,13 @@ from sqlalchemy import Connection, Table, delete
 
 from app.core.errors import Conflict
 from app.core.lines import Status
-from app.database import counters
+from app.database import counters, platform_orders
 from app.database.comparison import Comparison, Counts, IncomingTransactions
 from app.database.connection import Database, lock_transactions
 from app.database.imports import new_write_id, record_import
 from app.database.items import note_items
 from app.database.row_changes import Changes, changes_between, read_entries, write_changes
-from app.database.schema import aliases, statuses, transactions, undo_transactions
+from app.database.schema import aliases, export_columns, statuses, transactions, undo_transactions
 from app.database.staging import ConcurrentWrite, Staging
 
 
@@ -48,18 +48,41 @@ def preview_transactions(
 def delete_transaction(database: Database, transaction_id: str) -> bool:
     with database.write() as connection:
         lock_transactions(connection, alone=False)
-        removal = delete(transactions).where(transactions.c.transaction_id == transaction_id)
-        found = connection.execute(removal).rowcount > 0
-        connection.execute(
-            delete(undo_transactions).where(undo_transactions.c.transaction_id == transaction_id)
-        )
-        counters.advance(connection, "transactions", int(found))
+        return _delete(connection, transaction_id)
+
+
+def delete_platform_order(database: Database, platform: str, order_id: str, number: str | None) -> None:
+    """Neither a late webhook nor an old export brings it back, even if it was not stored yet.
+
+    `number` is the id that it may be stored under, if it has come only in an export without the order's id.
+    """
+    with database.write() as connection:
+        lock_transactions(connection, alone=False)
+        transaction_id, number = platform_orders.locate(connection, platform, order_id, number)
+        platform_orders.bar(connection, [(platform, order_id, number)], for_good=False)
+        if transaction_id is not None:
+            _delete(connection, transaction_id)
+
+
+def _delete(connection: Connection, transaction_id: str) -> bool:
+    removal = delete(transactions).where(transactions.c.transaction_id == transaction_id)
+    found = connection.execute(removal).rowcount > 0
+    connection.execute(delete(undo_transactions).where(undo_transactions.c.transaction_id == transaction_id))
+    platform_orders.forget_orders(connection, [transaction_id], for_good=False)
+    counters.advance(connection, "transactions", int(found))
     return found
 
 
 def read_statuses(database: Database) -> dict[str, Status]:
     with database.read() as connection:
         return {words: entry["meaning"] for words, entry in read_entries(connection, statuses).items()}
+
+
+def read_export_columns(database: Database, platform: str) -> dict[str, str]:
+    """By role."""
+    with database.read() as connection:
+        stored = ((key.split(), entry) for key, entry in read_entries(connection, export_columns).items())
+        return {role: entry["header"] for (owner, role), entry in stored if owner == platform}
 
 
 def _store(database: Database, source: IncomingTransactions, *, alone: bool) -> Outcome:
@@ -86,6 +109,9 @@ def _store(database: Database, source: IncomingTransactions, *, alone: bool) -> 
         staging.write(write_id, undoable=source.file is not None)
         results = comparison.counts.transactions()
         entries = {"items": note_items(connection, comparison.sold, source.items, source.renames)}
+        if source.platform:
+            platform_orders.record(connection, source.platform)
+            entries["export_columns"] = _remember(connection, export_columns, source.platform.columns)
         if source.file is not None:
             entries["statuses"] = _remember(connection, statuses, source.statuses)
             entries["aliases"] = _remember(connection, aliases, source.aliases)

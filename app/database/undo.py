@@ -13,6 +13,7 @@ from app.database.frames import read_frames
 from app.database.imports import KEPT, KEPT_FOR, import_document, undoable
 from app.database.item_search import held_items
 from app.database.items import lock_catalogue, note_items
+from app.database.platform_orders import forget_missing_orders
 from app.database.receipts import unpack
 from app.database.row_changes import Change, Changes, changes_between, read_entries, write_changes
 from app.database.schema import CHANGEABLE, imports, items, metadata, transactions, undo_transactions
@@ -38,6 +39,7 @@ def undo_import(database: Database, import_id: int | None) -> dict[str, Any]:
             returning |= _recorded_items(connection, undone.write_id)
             _revert_transactions(connection, undone.write_id)
             _revert_entries(connection, undone)
+        forget_missing_orders(connection)
         # Items may have been deleted while no order held them.
         deleted = returning - read_entries(connection, items, returning).keys()
         note_items(connection, held_items(connection, deleted), None, {})

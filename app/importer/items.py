@@ -44,22 +44,26 @@ def read_items(path: Path, options: FileOptions, find_names: FindNames = lambda 
     with open_sheet(
         path, options, header_score(options), lambda sheet: min(count_known(sheet.headers), 2)
     ) as sheet:
-        sheet.profile = recognise(sheet.headers, "items")
-        roles = find_roles(sheet, ITEM_HEADERS)
-        if "item" not in roles and not sheet.profile.name_parts:
-            raise missing_role(sheet, "item")
-        sheet.load_roles(roles)
-        drop_totals(sheet, roles)
-        apply_profile(sheet)
-        _split_ids(sheet, roles)
-        columns = sheet.describe(roles)
-        _read_fields(sheet, roles, columns)
-        if not (fields := [field for field in _FIELDS if field in columns]):
-            raise missing_role(sheet, "name", ", or likewise the category, price, available or recommendable")
-        _identify(sheet, roles, find_names)
-        _settle_repeats(sheet, fields)
-        if sheet.rows.is_empty():
-            raise BadInput(f"It has no data rows with an item: {dict(+sheet.aside)}.")
+        return read_item_sheet(sheet, find_names)
+
+
+def read_item_sheet(sheet: Sheet, find_names: FindNames) -> ItemList:
+    sheet.profile = recognise(sheet.headers, "items")
+    roles = find_roles(sheet, ITEM_HEADERS)
+    if "item" not in roles and not sheet.profile.name_parts:
+        raise missing_role(sheet, "item")
+    sheet.load_roles(roles)
+    drop_totals(sheet, roles)
+    apply_profile(sheet)
+    _split_ids(sheet, roles)
+    columns = sheet.describe(roles)
+    _read_fields(sheet, roles, columns)
+    if not (fields := [field for field in _FIELDS if field in columns]):
+        raise missing_role(sheet, "name", ", or likewise the category, price, available or recommendable")
+    _identify(sheet, roles, find_names)
+    _settle_repeats(sheet, fields)
+    if sheet.rows.is_empty():
+        raise BadInput(f"It has no data rows with an item: {dict(+sheet.aside)}.")
     items = sheet.rows.select("item", *fields)
     return ItemList(sheet.profile.name, columns, sheet.count, dict(+sheet.aside), sheet.notes, items)
 

@@ -16,6 +16,7 @@ from app.importer.fields import read_amounts, read_id, read_text, read_time, set
 from app.importer.formats.files import open_sheet
 from app.importer.item_ids import ItemIds, resolve_items
 from app.importer.options import FileOptions
+from app.importer.order_ids import copy_order_ids, take_order_ids
 from app.importer.orders import Orders
 from app.importer.output import write_frames
 from app.importer.profiles import recognise
@@ -35,23 +36,31 @@ def read_orders(
 ) -> Orders:
     """Refuses a file with a bad row, unless `rejects` names a file for the transactions that have one."""
     with open_sheet(path, options, header_score(options), _sheet_score) as opened:
-        sheet, roles = _find_columns(opened)
-        sheet.load_roles(roles, progress)
-        progress("Checking values", 0, 0)
-        columns = sheet.describe(roles)
-        _clean_rows(sheet, roles)
-        item_ids = _read_items(sheet, roles)
-        _read_fields(sheet, roles, timezone)
-        tills = None
-        if "transaction_id" not in roles:
-            derived = f"(derived from {grouping.derive_ids(sheet, roles, timezone)})"
-            columns = {"transaction_id": derived, **columns}
-            tills = sheet.rows.select("transaction_id", "till").unique("transaction_id")
-        rejected = _form_transactions(sheet, roles, timezone, rejects)
-        items = _describe_items(sheet.rows, roles)
-        _finish_lines(sheet, roles)
-        if sheet.rows.is_empty():
-            raise BadInput(f"It has no rows to import: {dict(+sheet.aside) | {'rejected': rejected}}.")
+        return read_order_sheet(opened, timezone, rejects, progress)
+
+
+def read_order_sheet(
+    opened: Sheet, timezone: ZoneInfo, rejects: Path | None = None, progress: Progress = no_progress
+) -> Orders:
+    sheet, roles = _find_columns(opened)
+    sheet.load_roles(roles, progress)
+    progress("Checking values", 0, 0)
+    columns = sheet.describe(roles)
+    _clean_rows(sheet, roles)
+    item_ids = _read_items(sheet, roles)
+    copy_order_ids(sheet)
+    _read_fields(sheet, roles, timezone)
+    tills = None
+    if "transaction_id" not in roles:
+        derived = f"(derived from {grouping.derive_ids(sheet, roles, timezone)})"
+        columns = {"transaction_id": derived, **columns}
+        tills = sheet.rows.select("transaction_id", "till").unique("transaction_id")
+    rejected = _form_transactions(sheet, roles, timezone, rejects)
+    items = _describe_items(sheet.rows, roles)
+    order_ids = take_order_ids(sheet) if tills is None else None
+    _finish_lines(sheet, roles)
+    if sheet.rows.is_empty():
+        raise BadInput(f"It has no rows to import: {dict(+sheet.aside) | {'rejected': rejected}}.")
     return Orders(
         profile=sheet.profile.name,
         columns=columns,
@@ -64,6 +73,8 @@ def read_orders(
         item_ids=item_ids,
         tills=tills,
         row_per_basket=sheet.source.nested,
+        platform=sheet.profile.platform,
+        order_ids=order_ids,
     )
 
 

@@ -33,6 +33,9 @@ class Orders:
     tills: pl.DataFrame | None
     """Each transaction's till, in a file that has no order ids. None in one that has."""
     row_per_basket: bool
+    platform: str | None = None
+    order_ids: pl.DataFrame | None = None
+    """Each transaction's `order_id` on that platform, and its `number` there, as far as the file has them."""
 
     def names(self) -> dict[str, str | None]:
         if self.items is None or "name" not in self.items:
@@ -46,6 +49,13 @@ class Orders:
         item = pl.col("item").cast(pl.String).replace(ids)
         items = None if self.items is None else self.items.with_columns(item)
         return replace(self, lines=self.lines.with_columns(item.cast(pl.Categorical)), items=items)
+
+    def with_transactions(self, ids: Mapping[str, str]) -> Self:
+        """With some transactions under other ids."""
+        if not ids:
+            return self
+        renamed = pl.col("transaction_id").cast(pl.String).replace(ids).cast(pl.Categorical)
+        return replace(self, lines=self.lines.with_columns(renamed))
 
     def batches(self, progress: Progress = no_progress) -> Iterator[pl.DataFrame]:
         """Whole transactions as `LINES`, in the order of the file."""

@@ -42,6 +42,10 @@ class Profile:
     """The header that tells apart a product's variants, where they share its name."""
     date_order: DateOrder | None = None
     """Used where the dates themselves leave it open."""
+    platform: str | None = None
+    """For the orders of a platform that also sends webhooks: its name in their route."""
+    order_id: str | None = None
+    """The header of that platform's own id of an order."""
 
     # The rest concerns product lists.
     unavailable: Sequence[Condition] = ()
@@ -63,7 +67,8 @@ class Profile:
             header for condition in (*self.skip.values(), *self.unavailable) for header in condition
         )
         parts = (split_part(part)[1] for part in self.name_parts)
-        return [*conditions, *parts, *self.variant, *self.product_columns, *filter(None, [self.product])]
+        single = filter(None, [self.product, self.order_id])
+        return [*conditions, *parts, *self.variant, *self.product_columns, *single]
 
 
 _WITHDRAWN = "draft|archived|inactive|disabled|discontinued|deleted|hidden|unpublished|private|trash"

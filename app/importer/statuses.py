@@ -21,6 +21,10 @@ _HALF_CENT = 0.005
 _SHOWN = 8
 
 
+class UnclearStatus(BadInput):
+    """Its message quotes nothing of an order but its status."""
+
+
 def read_statuses(sheet: Sheet, roles: Roles, known: Mapping[str, Status]) -> None:
     """Add a column of meanings for each status column. `known` overrules the usual words."""
     for index in roles.get("status", []):
@@ -158,7 +162,7 @@ def _account_for(sheet: Sheet, index: int, note: bool) -> None:
     if doubts := found.filter(meaning="doubtful").head(_SHOWN).rows():
         listed = ", ".join(f"{text[:80]!r} ({sheet.source.unit} {line})" for text, line, _ in doubts)
         example = shlex.quote(f"{doubts[0][0][:200]}=sale")
-        raise BadInput(
+        raise UnclearStatus(
             f"Column {header!r} has statuses that may or may not cancel an order: {listed}. Say for each "
             f"whether it is a sale, unpaid or cancelled, as in `--status {example}`. That is remembered."
         )

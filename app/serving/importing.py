@@ -15,9 +15,10 @@ from app.database import items as catalogue
 from app.database.comparison import IncomingTransactions
 from app.database.connection import Database
 from app.database.nearby import read_nearby_lines
+from app.database.platform_orders import PlatformIds, identify
 from app.database.queries import stored_times
 from app.database.transactions import preview_transactions, read_statuses, store_transactions
-from app.importer.item_ids import reconcile
+from app.importer.item_ids import Reconciled, reconcile
 from app.importer.items import ItemList, read_items
 from app.importer.options import DateOrder, DecimalMark, FileOptions, Layout, parse_columns, parse_statuses
 from app.importer.order_files import read_orders
@@ -28,6 +29,7 @@ from app.serving.shop import Shop
 
 _SAMPLE_ITEMS = 5
 _REJECTS_SHOWN = 10
+_ID_ROLES = {"transaction_id", "shopper_id", "item"}
 
 Column = Annotated[str, Field(pattern=r"^[a-z_]+=", max_length=1_000)]
 
@@ -89,11 +91,8 @@ def import_orders(
 ) -> dict[str, Any]:
     """Store them whole or not at all, and give the account. A dry run tells any refusal, and raises none."""
     pending = earlier or Pending()
-    texts = orders.item_ids.texts()
-    stored_names = pending.names | catalogue.read_names(database, texts)
-    aliases = catalogue.read_aliases(database, texts) | pending.aliases
-    in_file, renames, aliases = reconcile(orders.item_ids, orders.names(), stored_names, aliases)
-    orders = orders.with_items(in_file)
+    in_file, renames, aliases = reconcile_items(database, orders, pending)
+    orders, platform = _match_webhooks(database, orders.with_items(in_file))
     if earlier:
         pending.names = orders.names() | pending.names
         pending.aliases |= aliases
@@ -110,6 +109,7 @@ def import_orders(
         renames=renames,
         aliases=aliases,
         statuses=parse_statuses(request.status),
+        platform=platform,
         replace=request.replace,
         allow_synthetic=request.allow_synthetic,
     )
@@ -133,6 +133,24 @@ def import_orders(
         "refusal": outcome.refusal and outcome.refusal.message,
         "sample": orders.sample(),
     }
+
+
+def reconcile_items(database: Database, orders: Orders, pending: Pending) -> Reconciled:
+    texts = orders.item_ids.texts()
+    stored_names = pending.names | catalogue.read_names(database, texts)
+    aliases = catalogue.read_aliases(database, texts) | pending.aliases
+    return reconcile(orders.item_ids, orders.names(), stored_names, aliases)
+
+
+def _match_webhooks(database: Database, orders: Orders) -> tuple[Orders, PlatformIds | None]:
+    """Give an export's orders the ids under which its platform's webhooks have stored them."""
+    if orders.platform is None or orders.order_ids is None:
+        return orders, None
+    found, moved = identify(database, orders.platform, orders.order_ids, signed=False)
+    columns = {
+        f"{orders.platform} {role}": orders.columns[role] for role in _ID_ROLES & orders.columns.keys()
+    }
+    return orders.with_transactions(moved), PlatformIds(orders.platform, found, columns)
 
 
 def import_upload(shop: Shop, path: Path, request: ImportRequest) -> dict[str, Any]:

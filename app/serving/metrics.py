@@ -35,6 +35,9 @@ class Metrics(Collector):
         self._items = Counter("pannier_cart_items", "Items in answered carts.", registry=own)
         self._unknown = Counter("pannier_unknown_items", "Those of them that the model lacks.", registry=own)
 
+    def add(self, collector: Collector) -> None:
+        self._scraped.register(collector)
+
     def request(self, route: str, status: int, seconds: float) -> None:
         self._seconds(route, status).observe(seconds)
 

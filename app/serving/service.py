@@ -21,6 +21,7 @@ from app.serving.recommend import RecommendRequest, recommend
 from app.serving.registry import Registry
 from app.serving.shop import Shop
 from app.serving.synthetic import Generation, GenerationRequest
+from app.serving.webhooks.receiver import Receiver
 
 _LOCK_SECONDS = 5
 _LIGHT = 100
@@ -38,6 +39,8 @@ class Service(Shop):
         self.metrics = Metrics(
             self.registry, lambda: not (self._polling.failing or self.keys.database_stalled)
         )
+        self.webhooks = Receiver(self, self.keys.check_database)
+        self.metrics.add(self.webhooks.metrics)
         # Apart, so that writes waiting for a lock, a stalled database or generation hold up nothing else.
         histories = BoundedExecutor(2, self.keys.check_database).run
         self.read = BoundedExecutor(4, self.keys.check_database).run
@@ -69,6 +72,7 @@ class Service(Shop):
                 PeriodicTask("read the keys", POLL_SECONDS, self.keys.refresh),
                 PeriodicTask("finish erasures", 1, partial(checkpoint_erasures, self.database)),
                 PeriodicTask("remove abandoned temporary files", 60, sweep_scratch),
+                PeriodicTask("apply the queued webhooks", 0.5, self.webhooks.catch_up),
             ):
                 yield
 

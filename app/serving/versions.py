@@ -13,6 +13,7 @@ from app.database.versions import Version
 from app.serving.evaluation import warning_of
 from app.serving.kinds import Model, StoredVersion
 from app.serving.shop import Shop
+from app.serving.webhooks.status import read_feeds
 
 
 class NotFinite(Unavailable):
@@ -52,6 +53,7 @@ def read_status(shop: Shop) -> dict[str, Any]:
     models = {model: pointer.active_version for model, pointer in pointers.items()}
     active = describe_versions(shop, only_active=True)
     warnings = {version["model"]: version["warning"] for version in active if version["warning"]}
+    counts["feeds"] = read_feeds(shop)
     return counts | {"clock": clock, "models": models, "warnings": warnings}
 
 

@@ -57,9 +57,59 @@ def upgrade() -> None:
     op.create_table(
         "aliases", sa.Column("alias", Id, primary_key=True), sa.Column("item", Id, nullable=False)
     )
+    _create_webhook_tables()
     _lower_addresses()
     if op.get_bind().dialect.name == "postgresql":
         _keep_no_samples()
+
+
+def _create_webhook_tables() -> None:
+    def key(*names: str) -> list[sa.Column[str]]:
+        return [sa.Column(name, Id, primary_key=True) for name in names]
+
+    op.create_table("export_columns", *key("role"), sa.Column("header", sa.Text, nullable=False))
+    op.create_table(
+        "platform_orders",
+        *key("platform", "order_id"),
+        sa.Column("transaction_id", Id, nullable=False),
+        sa.Column("number", Id),
+        sa.Column("customer_id", Id),
+        sa.Column("signed", sa.Boolean, nullable=False),
+        sa.Index("platform_orders_by_transaction", "transaction_id"),
+        sa.Index("platform_orders_by_customer", "customer_id"),
+    )
+    op.create_table(
+        "early_refunds",
+        *key("platform", "order_id", "refund_id"),
+        sa.Column("received_us", sa.BigInteger, nullable=False),
+        sa.Column("refund", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "platform_products",
+        *key("platform", "product_id"),
+        sa.Column("parent_id", Id),
+        sa.Column("inventory_id", Id),
+        sa.Column("sold_as", Id),
+        sa.Column("product", sa.Text, nullable=False),
+        sa.Index("platform_products_by_parent", "platform", "parent_id"),
+        sa.Index("platform_products_by_inventory", "platform", "inventory_id"),
+        sa.Index("platform_products_by_sku", "sold_as"),
+    )
+    op.create_table(
+        "stock_levels",
+        *key("inventory_id", "location_id"),
+        sa.Column("available", sa.Double),
+        sa.Column("updated_us", sa.BigInteger, nullable=False),
+        sa.Column("sent_us", sa.BigInteger, nullable=False),
+        sa.Index("stock_levels_by_location", "location_id"),
+    )
+    op.create_table(
+        "deliveries",
+        *key("platform", "result"),
+        sa.Column("total", sa.BigInteger, nullable=False),
+        sa.Column("last_us", sa.BigInteger, nullable=False),
+        sa.Column("cause", sa.Text),
+    )
 
 
 def _added_to_transactions() -> list[sa.Column[object]]:
@@ -83,6 +133,9 @@ def _keep_no_samples() -> None:
         "items": (["item"], ["name", "named_by"]),
         "aliases": (["alias", "item"], []),
         "imports": ([], ["entries"]),
+        "platform_orders": (["order_id", "transaction_id", "number", "customer_id"], []),
+        "early_refunds": (["order_id", "refund_id"], ["refund"]),
+        "platform_products": (["sold_as"], ["product"]),
     }
     for table, (ids, texts) in personal.items():
         kinds = dict.fromkeys(ids, 'text COLLATE "C"') | dict.fromkeys(texts, "text")

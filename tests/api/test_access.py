@@ -26,6 +26,8 @@ SCOPES = {
         "GET /static-offline-docs/{path}",
         "GET /health",
         "GET /ready",
+        "POST /webhooks/shopify",
+        "POST /webhooks/woocommerce",
     ],
     "public": [
         "POST /recommend",
@@ -77,6 +79,8 @@ MEBIBYTES = {
     "POST /transactions": 8,
     "POST /imports": 256,
     "PATCH /items": 8,
+    "POST /webhooks/shopify": 8,
+    "POST /webhooks/woocommerce": 8,
 }
 """The largest body of each route that takes more than 64 KiB."""
 
@@ -132,6 +136,12 @@ def test_a_route_refuses_a_body_past_its_limit_before_reading_it(guarded, route)
         connection.request(*re.sub(r"{\w+}", "x", route).split(), headers=headers)
         reply = connection.getresponse()
         assert (reply.status, f"exceeds {largest >> 10:,} KiB" in reply.read().decode()) == (413, True)
+
+
+@pytest.mark.parametrize("platform", ["shopify", "woocommerce"])
+def test_a_webhook_route_is_off_without_its_secret(guarded, platform):
+    reply = guarded.server.http.post(f"/webhooks/{platform}", content=b"webhook_id=1")
+    assert f"PANNIER_{platform.upper()}_SECRET" in refused(reply, 404)
 
 
 def test_a_public_key_cannot_ask_about_a_shopper_or_send_much(guarded):

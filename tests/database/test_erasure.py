@@ -27,7 +27,7 @@ def everything(database):
         found = repr([[tuple(row) for row in table] for table in rows])
         if database.file:
             return found + "".join(
-                path.read_text("latin-1") for path in database.file.parent.glob("store.db*")
+                path.read_text("latin-1") for path in database.file.parent.glob(f"{database.file.name}*")
             )
         return found + str(connection.exec_driver_sql("SELECT array_agg(s::text) FROM pg_stats s").scalar())
 

@@ -1,0 +1,1 @@
+"""Receiving a platform's webhooks, and applying them to the database."""
