@@ -57,9 +57,10 @@ def test_a_draft_copy_does_not_hide_the_product_whose_sku_it_has(on_sqlite):
 
 
 def test_a_deletion_finds_the_items_of_products_that_only_orders_named(on_sqlite):
-    on_sqlite.play(("products/delete", {"id": 20}), ("orders/create", order()))
-    assert on_sqlite.available() == {"CND-L"}
     on_sqlite.play(("products/delete", {"id": 10}), ("products/update", product(LARGE)))
+    on_sqlite.play(("orders/create", order()))
+    assert on_sqlite.available() == {"Vase - Blue / Tall"}
+    on_sqlite.play(("products/delete", {"id": 20}))
     assert on_sqlite.available() == set()
 
 

@@ -5,7 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import select
 
+from app.core.progress import no_progress
 from app.database.checkpoint import checkpoint_erasures
+from app.database.copying import copy_database
 from app.database.imports import read_imports
 from app.database.schema import early_refunds, platform_orders
 from app.database.undo import undo_import
@@ -120,3 +122,10 @@ def test_the_platforms_ids_go_with_their_order(on_sqlite, how):
     else:
         on_sqlite.process.http.delete(f"/shoppers/{EMAIL}" if how == "erase" else "/transactions/%231001")
     assert on_sqlite.database.fetch(select(platform_orders)) == []
+
+
+def test_the_platforms_ids_and_deletions_travel_in_a_backup(on_sqlite, on_postgres):
+    on_sqlite.play(export(order()), ("orders/delete", {"id": ORDER + 1}))
+    copy_database(on_sqlite.database, on_postgres.database, no_progress)
+    on_postgres.play(("refunds/create", FIRST), ("orders/create", order(number=1)))
+    assert on_postgres.orders() == {"#1001": (EMAIL, "sale", {"CND-L": 2, VASE: 1})}

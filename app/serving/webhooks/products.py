@@ -59,8 +59,9 @@ def note_products(shop: Shop, platform: str, sold: Sequence[Product]) -> None:
     """Remember the ids of an order's products. One that was deleted before the order came is withdrawn."""
     before = table.read_related(shop.database, platform, sold, ())
     new = {product.product_id: product for product in sold if product.product_id not in before}
-    deleted = [product for product in sold if before.get(product.product_id, product).deleted]
-    gone = _names([*new.values(), *deleted]) - _names(_existing(before | new))
+    existing = _existing(before | new)
+    ids = {product.product_id for product in existing}
+    gone = _names(product for product in sold if product.product_id not in ids) - _names(existing)
     if new or gone:
         table.store_products(shop.database, platform, new.values(), (), {}, _items(shop.database, gone))
 
