@@ -1,6 +1,6 @@
 """The counts of webhooks' deliveries, and the lock under which they are applied one at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from filelock import FileLock
@@ -27,21 +27,22 @@ def lock_deliveries(database: Database) -> Iterator[None]:
         yield
 
 
-def count_delivery(database: Database, platform: str, result: str, time_us: int, cause: str | None) -> None:
-    """A slow delivery may be applied again from the queue. It has the same time then, and counts once."""
+def count_delivery(
+    database: Database, platform: str, result: str, time_us: int, cause: str | None, claim: Callable[[], bool]
+) -> None:
+    """`claim` is asked once the wait for the database is over, and says whether to count it after all."""
     with database.write() as connection:
+        if not claim():
+            return
         row = {"platform": platform, "result": result, "total": 1, "last_us": time_us, "cause": cause}
         statement = upsert(connection, deliveries).values(row)
         newer = _d.last_us < time_us
         last = {
             name: case((newer, statement.excluded[name]), else_=_d[name]) for name in ("last_us", "cause")
         }
+        fields = {"total": _d.total + 1, **last}
         connection.execute(
-            statement.on_conflict_do_update(
-                index_elements=["platform", "result"],
-                set_={"total": _d.total + 1, **last},
-                where=_d.last_us != time_us,
-            )
+            statement.on_conflict_do_update(index_elements=["platform", "result"], set_=fields)
         )
 
 

@@ -44,8 +44,9 @@ def identify(
     """
     with database.read() as connection:
         query = select(*_o[*_IDS, "signed"]).where(_o.platform == platform)
-        wanted = (is_in(connection, _o[name], orders[name].drop_nulls()) for name in _IDS[:2])
-        known = read_frame(connection, query.where(sa.or_(*wanted) if signed else _o.signed))
+        lookups = (is_in(connection, _o[name], orders[name]) for name in ("transaction_id", "order_id"))
+        wanted = list(lookups) if signed else [_o.signed]
+        known = pl.concat(read_frame(connection, query.where(one)) for one in wanted).unique("order_id")
 
     def match(name: str, among: pl.DataFrame) -> pl.Expr:
         among = among.drop_nulls(name).unique(name, keep="none")

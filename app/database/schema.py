@@ -92,7 +92,7 @@ platform_orders = Table(
     Column("number", Id),  # what the shop calls it, such as #1001
     Column("customer_id", Id),
     Column("signed", Boolean, nullable=False),  # whether a webhook has brought it, and not only an export
-    Index("platform_orders_by_transaction", "transaction_id"),
+    Index("platform_orders_by_transaction", "transaction_id", "platform"),
     Index("platform_orders_by_customer", "customer_id"),
 )
 
@@ -119,7 +119,7 @@ platform_products = Table(
     Column("product", Text, nullable=False),  # JSON
     Index("platform_products_by_parent", "platform", "parent_id"),
     Index("platform_products_by_inventory", "platform", "inventory_id"),
-    Index("platform_products_by_sku", "sold_as"),
+    Index("platform_products_by_sku", "sold_as", "platform"),
 )
 
 stock_levels = Table(

@@ -75,7 +75,7 @@ def _create_webhook_tables() -> None:
         sa.Column("number", Id),
         sa.Column("customer_id", Id),
         sa.Column("signed", sa.Boolean, nullable=False),
-        sa.Index("platform_orders_by_transaction", "transaction_id"),
+        sa.Index("platform_orders_by_transaction", "transaction_id", "platform"),
         sa.Index("platform_orders_by_customer", "customer_id"),
     )
     op.create_table(
@@ -93,7 +93,7 @@ def _create_webhook_tables() -> None:
         sa.Column("product", sa.Text, nullable=False),
         sa.Index("platform_products_by_parent", "platform", "parent_id"),
         sa.Index("platform_products_by_inventory", "platform", "inventory_id"),
-        sa.Index("platform_products_by_sku", "sold_as"),
+        sa.Index("platform_products_by_sku", "sold_as", "platform"),
     )
     op.create_table(
         "stock_levels",

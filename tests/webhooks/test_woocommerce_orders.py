@@ -42,7 +42,10 @@ def test_any_export_finds_the_order_of_a_webhook(server):
 
 
 def test_items_go_by_product_id_after_an_export_without_skus(on_sqlite):
-    on_sqlite.play(advanced_export(ONE, also=["Product Id"], without=["SKU"]), ("order.created", TWO))
+    export = [
+        {key: cell for key, cell in row.items() if key != "item_sku"} for row in row_per_item_export(ONE)
+    ]
+    on_sqlite.play(export, ("order.created", TWO))
     assert [bought for *_, bought in on_sqlite.orders().values()] == [{"11": 2, "12": 1}] * 2
 
 

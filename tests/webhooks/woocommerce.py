@@ -33,9 +33,9 @@ def order(order_id=51, minute=0, **fields):
     } | fields
 
 
-def advanced_export(*orders, also=(), without=()):
+def advanced_export(*orders, also=()):
     """The plugin's default columns, and any of its others."""
-    left_out = {"Order ID", "Customer User ID", "Modification Date", "Product Id"} - set(also) | set(without)
+    left_out = {"Order ID", "Customer User ID", "Modification Date"} - set(also)
     rows = (
         {
             "Order ID": one["id"],
@@ -46,7 +46,6 @@ def advanced_export(*orders, also=(), without=()):
             "Customer User ID": one["customer_id"],
             "Email (Billing)": one["billing"]["email"],
             "SKU": line["sku"] or None,
-            "Product Id": line["product_id"],
             "Item Name": line["name"],
             "Quantity (- Refund)": line["quantity"],
             "Item Cost": float(line["price"]),

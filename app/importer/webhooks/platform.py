@@ -34,6 +34,8 @@ class Platform:
     """From a product's cells, its parent's and its tracked stock, to its row of a product list."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """Roles' headers until an export shows others, where the profile would not choose the usual ones."""
+    synonyms: Mapping[str, str] = field(default_factory=dict)
+    """From the headers of the platform's other exports to those of the rows that its events have."""
     test_header: str | None = None
     ping: bytes | None = None
     """The pattern of an unsigned body with which the platform tries a new address."""

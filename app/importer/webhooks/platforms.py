@@ -47,5 +47,6 @@ PLATFORMS = {
             "product.restored": partial(woocommerce.read_product, restored=True),
         },
         product_row=woocommerce.product_row,
+        synonyms={"billing_email": "Email (Billing)", "item_product_id": "Product Id"},
     ),
 }

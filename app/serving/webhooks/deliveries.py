@@ -1,6 +1,7 @@
 """One signed webhook, from its event to its count. Applying it twice changes nothing more."""
 
 import logging
+from collections.abc import Callable
 
 from pydantic import BaseModel
 
@@ -22,7 +23,9 @@ class Delivery(BaseModel):
     event: events.Event
 
 
-def deliver(shop: Shop, delivery: Delivery) -> dict[str, str | None]:
+def deliver(
+    shop: Shop, delivery: Delivery, claim: Callable[[], bool] = lambda: True
+) -> dict[str, str | None]:
     """Raises only `Unavailable`. Any other failure would recur, and hold up the deliveries behind this."""
     platform = delivery.platform
     with lock_deliveries(shop.database):
@@ -36,7 +39,7 @@ def deliver(shop: Shop, delivery: Delivery) -> dict[str, str | None]:
             log.exception("A webhook of %s failed", platform)
             skipped = events.Skipped(kind="unreadable", cause=OWN_FAULT)
         result, cause = (skipped.kind, skipped.cause) if skipped else ("applied", None)
-        count_delivery(shop.database, platform, result, delivery.received_us, cause)
+        count_delivery(shop.database, platform, result, delivery.received_us, cause, claim)
     if result == "unreadable":
         log.warning("A webhook of %s cannot be read. %s", platform, cause)
     return {"result": result, "cause": cause}

@@ -97,7 +97,8 @@ def _add_returns(shop: Shop, platform: str, event: Refunded) -> bool:
 
 def _read(shop: Shop, platform: str, rows: list[Cells]) -> tuple[Orders, dict[str, str]]:
     """The rows as an order, and the ids that stored items take from it."""
-    columns = {**PLATFORMS[platform].columns, **read_export_columns(shop.database, platform)}
+    headers = {**PLATFORMS[platform].columns, **read_export_columns(shop.database, platform)}
+    columns = {role: PLATFORMS[platform].synonyms.get(header, header) for role, header in headers.items()}
     orders = read_order_rows(rows, columns, read_statuses(shop.database), shop.settings.timezone)
     ids = reconcile_items(shop.database, orders, Pending())
     return orders.with_items(ids.in_file), ids.in_database

@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 
 from pydantic import ValidationError
 
@@ -52,9 +54,9 @@ class Receiver:
                 "cause": "The address works. A ping is not signed, and is not counted.",
             }
         delivery = await self._without_database(self._read, platform, webhook)
-        if self._queue.is_empty():  # or it would overtake those that wait
-            with suppress(TimeoutError, Unavailable, Busy):
-                return await asyncio.wait_for(self._apply(deliver, self._shop, delivery), _PATIENCE_SECONDS)
+        # It must not overtake those that wait.
+        if self._queue.is_empty() and (answer := await self._apply_in_time(delivery)):
+            return answer
         await self._without_database(
             self._queue.add, platform, delivery.received_us, delivery.model_dump_json()
         )
@@ -70,6 +72,17 @@ class Receiver:
         if read_due_refunds(self._shop.database):
             with lock_deliveries(self._shop.database):
                 apply_early_refunds(self._shop)
+
+    async def _apply_in_time(self, delivery: Delivery) -> dict[str, str | None] | None:
+        # An attempt that has begun cannot be stopped. Whichever claims first, it or the queue, counts it.
+        claim = partial(threading.Lock().acquire, blocking=False)
+        attempt = asyncio.ensure_future(self._apply(deliver, self._shop, delivery, claim))
+        await asyncio.wait([attempt], timeout=_PATIENCE_SECONDS)
+        if attempt.done() or not claim():
+            with suppress(Unavailable, Busy):
+                return await attempt
+        attempt.cancel()
+        return None
 
     def _read(self, platform: str, webhook: Webhook) -> Delivery:
         if not PLATFORMS[platform].is_signed(webhook, self._secrets[platform]):
