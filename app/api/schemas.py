@@ -198,6 +198,23 @@ class Jobs(ResponseModel):
     jobs: list[Job]
 
 
+class Acknowledged(ResponseModel):
+    result: str = Field(description="`applied`, `ignored`, `test`, `unreadable` or `queued`.")
+    cause: str | None = Field(description="Why it was ignored or could not be read.")
+
+
+class UnreadableDelivery(ResponseModel):
+    time: str
+    cause: str
+
+
+class FeedStatus(ResponseModel):
+    last_delivery: str | None
+    deliveries: dict[str, int] = Field(description="How many had each result.")
+    queued: int = Field(description="Those that wait on this machine for the database.")
+    last_unreadable: UnreadableDelivery | None
+
+
 class ShopStatus(ResponseModel):
     transactions: int
     purchases: int
@@ -208,6 +225,7 @@ class ShopStatus(ResponseModel):
     warnings: dict[str, str] = Field(description="Why an active version should not be relied on, by model.")
     refreshed: dict[str, str] = Field(description="When an active version that is a refresh was made.")
     not_updated: dict[str, str] = Field(description="Why a model is not kept current, by model.")
+    feeds: dict[str, FeedStatus] = Field(description="Of each platform that has a secret or has delivered.")
 
 
 class ListedShopper(ResponseModel):
