@@ -15,9 +15,8 @@ from app.database.bulk import read_training_data
 from app.database.counters import read_order_changes
 from app.database.items import read_catalogue
 from app.database.jobs import Lease
-from app.database.versions import ActiveVersion, check_kind, read_active_versions, read_pointers
+from app.database.versions import check_kind, read_pointers
 from app.serving.plan import TrainingPlan, check_plan, parse_config
-from app.serving.schedule import followed_models, has_new_orders
 from app.serving.shop import Shop
 from training.data import LabelledTable, OrderData
 from training.distributed import SINGLE_PROCESS, Distributed
@@ -25,6 +24,7 @@ from training.kinds import KINDS
 from training.kinds.spec import ModelSpec, Task
 from training.publishing import Outcome, Publisher
 from training.run import Run
+from training.selection import merge_tables, models_to_train
 
 
 class Job:
@@ -45,7 +45,7 @@ class Job:
     def from_orders(self) -> Iterator[Outcome]:
         """Each model is published as soon as it is fitted."""
         database, data = self._shop.database, None
-        for spec, plan in list(self._models()):
+        for spec, plan in list(models_to_train(self._shop, self._plan, self._schedule)):
             if not data or (data.facts["since"], data.facts["until"]) != (plan.since, plan.until):
                 self._run.progress("Reading transactions", 0, 0)
                 changes = read_order_changes(database)._asdict()
@@ -55,33 +55,6 @@ class Job:
 
     def from_table(self, table: LabelledTable) -> Outcome:
         return self._fit(KINDS["table"], self._plan, table, {})
-
-    def _models(self) -> Iterator[tuple[ModelSpec[Any], TrainingPlan]]:
-        """The built-in models that the plan asks for, and then the named ones."""
-        plan, active = self._plan, {v.model: v for v in read_active_versions(self._shop.database)}
-        # A version that ends at a date is a backtest, and stays.
-        renewable = {model for model, version in active.items() if not version.manifest["data"].get("until")}
-        if self._schedule:
-            changes, followed = read_order_changes(self._shop.database), followed_models(self._shop)
-            renewable = {v.model for v in followed if self._schedule == "every" or has_new_orders(v, changes)}
-        for kind, spec in KINDS.items():
-            if spec.from_orders and plan.only in (None, kind) and (spec.takes_names or not plan.name):
-                if not self._schedule or (self._schedule == "every" and kind not in active):
-                    yield spec, plan
-                elif kind in renewable:
-                    yield spec, _overruled(self._as_trained(active[kind]), plan)
-        for model in sorted(renewable - KINDS.keys() - {plan.name}) if plan.includes_named else ():
-            if (spec := KINDS[active[model].manifest["kind"]]).from_orders:
-                yield spec, self._as_trained(active[model])
-
-    def _as_trained(self, version: ActiveVersion) -> TrainingPlan:
-        """The first release recorded only the settings in effect, and not which of them were given."""
-        manifest = version.manifest
-        tables = dict(manifest["config"])
-        options = {name: tables.pop(name) for name in KINDS[manifest["kind"]].plan_options}
-        options |= {"name": version.model, "config": manifest.get("given_config", tables)}
-        options |= {"since": manifest["data"]["since"], "until": None}
-        return self._plan.model_copy(update=options | {name: manifest[name] for name in ("recipe", "seed")})
 
     def _fit(
         self,
@@ -94,7 +67,7 @@ class Job:
         model, start = plan.name or spec.kind, time.monotonic()
         self._check_name(model, spec.kind)
         defaults = spec.gpu_defaults(data) if self._run.device.type != "cpu" else {}
-        config = parse_config(_merged(defaults, plan.config), KINDS)
+        config = parse_config(merge_tables(defaults, plan.config), KINDS)
         tables = spec.config_types[plan.recipe]
         options = {name: getattr(plan, name) for name in spec.plan_options}
         chosen = {name: getattr(config, name) for name in tables} | options
@@ -126,12 +99,3 @@ class Job:
         taken = {name: pointer.kind for name, pointer in read_pointers(self._shop.database).items()}
         reserved = {name: name for name, spec in KINDS.items() if spec.from_orders}
         check_kind(model, kind, (taken | reserved).get(model))
-
-
-def _overruled(plan: TrainingPlan, by: TrainingPlan) -> TrainingPlan:
-    given = by.model_dump(exclude_unset=True)
-    return plan.model_copy(update=given | {"config": _merged(plan.config, by.config)})
-
-
-def _merged(tables: dict[str, dict[str, Any]], over: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    return {name: tables.get(name, {}) | over.get(name, {}) for name in tables | over}

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 from app.artifacts.bundle import Bundle
 from app.artifacts.folder import read_folder, read_report, write_folder
 from app.core.errors import BadInput, Unavailable
+from app.core.scratch import flush
 
 _Read = TypeVar("_Read")
 
@@ -113,9 +114,9 @@ class Artifacts:
                     return
                 _protect(draft)
                 for path in [*draft.rglob("*"), draft]:
-                    _flush(path)
+                    flush(path)
                 draft.rename(self._root / model / version)
-            _flush(self._root / model)
+            flush(self._root / model)
         except OSError as failure:
             raise Unavailable(
                 f"Version {version} of {model!r} could not be written to {self._root}: "
@@ -140,12 +141,3 @@ def _protect(folder: Path) -> None:
     if os.name == "posix":  # elsewhere a mapped file cannot be written, and a read-only one cannot be removed
         for path in filter(Path.is_file, folder.rglob("*")):
             path.chmod(path.stat().st_mode & ~0o222)
-
-
-def _flush(path: Path) -> None:
-    if os.name == "posix":  # elsewhere a folder cannot be opened
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -28,6 +28,16 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
         yield stack.enter_context(_locked(parent))
 
 
+def flush(path: Path) -> None:
+    """Make a file, or a folder's list of files, survive a power cut."""
+    if os.name == "posix":  # elsewhere a folder cannot be opened
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 def sweep_scratch(parent: Path | None = None) -> None:
     """Remove the abandoned folders there, or in the system's temporary folder."""
     with suppress(OSError):

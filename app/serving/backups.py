@@ -13,7 +13,8 @@ from app.database.connection import Database
 from app.database.copying import check_empty, copy_database
 from app.database.keys import read_keys
 from app.database.migrate import open_backup, prepare
-from app.database.versions import Version, drop_versions, read_pointers, read_versions
+from app.database.pruning import drop_versions
+from app.database.versions import Version, read_pointers, read_versions
 from app.serving.shop import Shop
 
 _DATABASE, _DATE = "pannier.db", "created.txt"

@@ -8,6 +8,7 @@ from app.core.catalogue import Catalogue
 from app.core.errors import Conflict, Unavailable
 from app.core.times import iso
 from app.database import versions as table
+from app.database.pruning import delete_old_versions
 from app.database.queries import read_totals
 from app.database.versions import Version
 from app.serving.evaluation import warning_of
@@ -86,7 +87,7 @@ def prune(
     """
     removed = {}
     for name in [model] if model else table.read_pointers(shop.database):
-        removed[name] = table.delete_old_versions(shop.database, name, keep, only_scheduled=only_scheduled)
+        removed[name] = delete_old_versions(shop.database, name, keep, only_scheduled=only_scheduled)
         for version in removed[name]:
             shop.artifacts.remove(name, version)
         shop.artifacts.remove_old_drafts(name)

@@ -1,9 +1,9 @@
 import pytest
 
 from app.core.errors import Conflict, NotFound
+from app.database.pruning import delete_old_versions
 from app.database.versions import (
     activate,
-    delete_old_versions,
     read_database_time,
     read_pointers,
     read_versions,

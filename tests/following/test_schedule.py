@@ -7,10 +7,9 @@ from app.core.errors import Conflict, NotFound
 from app.core.settings import Settings
 from app.database import counters, jobs, schema
 from app.database.counters import read_order_changes
+from app.database.pruning import delete_old_versions, drop_versions
 from app.database.versions import (
     activate,
-    delete_old_versions,
-    drop_versions,
     read_database_time,
     read_pointers,
     read_versions,

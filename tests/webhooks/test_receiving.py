@@ -34,11 +34,12 @@ def test_what_is_not_stored_is_acknowledged_counted_and_shown(on_postgres, shop,
     server.send("orders/create", shopify.order(test=True))
     server.send("products/delete", {"id": 1}, headers={"X-Shopify-Test": "true"})
     server.send("carts/update", {"id": "c1"})
+    server.send("customers/delete", {"id": 7})  # also sent for a merged customer, so it must not erase
     server.send("orders/create", b"<order><email>kim@example.com</email></order>")
     server.send("orders/create", shopify.order(created_at="kim@example.com"))
     server.send("orders/delete", {"id": 1})
     feed = ok(server.get("/status"))["feeds"]["shopify"]
-    assert feed["deliveries"] == {"applied": 1, "ignored": 1, "test": 2, "unreadable": 2}
+    assert feed["deliveries"] == {"applied": 1, "ignored": 2, "test": 2, "unreadable": 2}
     assert feed["last_unreadable"]["cause"].startswith("orders/create: created_at: ")
     assert server.orders() == {}
 
@@ -46,7 +47,7 @@ def test_what_is_not_stored_is_acknowledged_counted_and_shown(on_postgres, shop,
     assert json.loads(shop.run("status", "--json").stdout)["feeds"] == {"shopify": feed}
     shown = shop.run("status").stdout
     assert (
-        f"shopify, last delivery {feed['last_delivery']}: 1 applied, 1 ignored, 2 test, 2 unreadable" in shown
+        f"shopify, last delivery {feed['last_delivery']}: 1 applied, 2 ignored, 2 test, 2 unreadable" in shown
     )
     assert feed["last_unreadable"]["cause"] in shown
     assert "kim@" not in shown + server.process.log

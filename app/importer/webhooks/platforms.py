@@ -16,7 +16,6 @@ PLATFORMS = {
             **{f"orders/{event}": shopify_orders.read_order for event in _SHOPIFY_ORDER_EVENTS},
             "orders/delete": shopify_orders.read_order_deletion,
             "refunds/create": shopify_orders.read_refund,
-            "customers/delete": shopify_orders.read_customer_deletion,
             "customers/redact": shopify_orders.read_redaction,
             "products/create": shopify_products.read_product,
             "products/update": shopify_products.read_product,

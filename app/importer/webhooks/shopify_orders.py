@@ -92,10 +92,6 @@ class _Deleted(Payload):
     id: Id
 
 
-class _DeletedCustomer(_Deleted):
-    email: Email = None
-
-
 class _Redaction(Payload):
     customer: _Customer = _Customer()
     orders_to_redact: list[Id] = Field(default_factory=list)
@@ -163,11 +159,6 @@ def read_refund(webhook: Webhook) -> Event:
 
 def read_order_deletion(webhook: Webhook) -> Event:
     return OrderDeleted(order_id=_Deleted.model_validate_json(webhook.body).id)
-
-
-def read_customer_deletion(webhook: Webhook) -> Event:
-    customer = _DeletedCustomer.model_validate_json(webhook.body)
-    return ErasureRequested(customer_id=customer.id, email=customer.email)
 
 
 def read_redaction(webhook: Webhook) -> Event:

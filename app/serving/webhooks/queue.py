@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from app.core.errors import Unavailable
-from app.core.scratch import scratch_folder
+from app.core.scratch import flush, scratch_folder
 
 
 class Queue:
@@ -22,10 +22,10 @@ class Queue:
             with scratch_folder(self._folder) as scratch:
                 draft = scratch / f"{received_us}-{platform}-{os.urandom(4).hex()}.json"
                 draft.write_text(content, "utf-8")
-                _flush(draft)
+                flush(draft)
                 draft.rename(self._folder / draft.name)
-            _flush(self._folder)
-            _flush(self._folder.parent)
+            flush(self._folder)
+            flush(self._folder.parent)
         except OSError as failure:
             raise Unavailable(
                 f"The database cannot take this now, nor can PANNIER_HOME keep it: {failure.strerror}."
@@ -47,11 +47,3 @@ class Queue:
                 stack.enter_context(FileLock(self._folder / "lock", blocking=False))
                 files = sorted(self._folder.glob("*.json"))
             yield files
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
