@@ -1,8 +1,7 @@
 import polars as pl
 
 from app.core.catalogue import Item, search
-from app.database.items import import_items, read_catalogue, set_items
-from app.database.versions import catalogue_revision
+from app.database.items import import_items, read_catalogue, read_catalogue_revision, set_items
 from tests.support.receipts import put, receipt
 
 
@@ -30,11 +29,11 @@ def test_orders_fill_gaps_in_the_catalogue_and_overwrite_nothing(database):
 
 def test_an_order_of_known_items_does_not_make_replicas_reload(database):
     put(database, receipt("1", "tea"))
-    before = catalogue_revision(database)
+    before = read_catalogue_revision(database)
     put(database, receipt("2", "tea"))
-    assert catalogue_revision(database) == before
+    assert read_catalogue_revision(database) == before
     put(database, receipt("3", "jam"))
-    assert catalogue_revision(database) > before
+    assert read_catalogue_revision(database) > before
 
 
 def test_search_ignores_case_and_accents_and_puts_the_closest_first():

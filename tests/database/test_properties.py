@@ -41,6 +41,7 @@ def emptied(database):
 
 
 def contents(database, *left_out):
+    left_out += ("revision",)  # it only moves forward, so that servers notice an undo too
     with database.read() as connection:
         return [
             connection.execute(

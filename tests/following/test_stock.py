@@ -52,3 +52,12 @@ def test_after_any_changes_it_offers_what_a_new_server_would(trading):
             assert one == pytest.approx(fresh, abs=0.01)
         assert running.snapshot.catalogue == trading.registry.snapshot.catalogue
         trading.registry = running
+
+
+def test_an_undone_product_list_reaches_a_running_server(trading):
+    best = next(iter(trading.ask()))
+    (trading.cli.folder / "stock.csv").write_text(f"item,available\n{best},no\n")
+    trading.run("import-items", "stock.csv")
+    assert best not in trading.ask()
+    trading.run("imports", "undo")
+    assert best in trading.ask()
