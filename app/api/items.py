@@ -11,7 +11,7 @@ from app.api.schemas import Items, Merged
 from app.core import limits
 from app.core.catalogue import search
 from app.database.items import delete_item, set_items
-from app.serving.fields import Id, StrictModel, Text
+from app.serving.fields import Id, Label, StrictModel, Text, Url
 
 router = APIRouter(tags=["Items"])
 _LOOKUP = examples(two_items={"items": ["flour", "eggs"]})
@@ -30,6 +30,11 @@ class ItemChange(StrictModel):
     price: float | None = Field(None, ge=0, le=limits.AMOUNT)
     available: bool | None = None
     recommendable: bool | None = None
+    group: Label | None = Field(None, description="The product that it is a variant of.")
+    tags: list[Label] | None = Field(None, max_length=limits.TAGS, fail_fast=True)
+    cost: float | None = Field(None, ge=0, le=limits.AMOUNT)
+    url: Url | None = None
+    image: Url | None = None
 
 
 class LookupRequest(StrictModel):

@@ -96,6 +96,11 @@ class CatalogueItem(ResponseModel):
     available: bool
     recommendable: bool
     listed: bool = Field(description="Whether a product list or a patch has named it, and not only orders.")
+    group: str | None
+    tags: list[str]
+    cost: float | None
+    url: str | None
+    image: str | None
 
 
 class Items(ResponseModel):

@@ -17,6 +17,12 @@ class Item(NamedTuple):
     """Whether the shop has said that it is available, which is otherwise only assumed."""
     name_is_private: bool = False
     """Whether only one buyer's orders call it so."""
+    group: str | None = None
+    """The product that it is a variant of."""
+    tags: tuple[str, ...] = ()
+    cost: float | None = None
+    url: str | None = None
+    image: str | None = None
 
     def document(self) -> dict[str, Any]:
         return {field: value for field, value in self._asdict().items() if field not in _INTERNAL}

@@ -4,7 +4,10 @@ from datetime import timedelta
 
 ID_LENGTH = 256
 TEXT_LENGTH = 1_000
-"""Of an item's name or category."""
+"""Of an item's name, category, group or tag."""
+URL_LENGTH = 4_000
+TAGS = 250
+"""Of one item."""
 AMOUNT = 1e12
 """The largest magnitude of a quantity or price."""
 FUTURE = timedelta(days=1)

@@ -12,6 +12,7 @@ Counter = Literal[
     "arrivals",
     "catalogue",
     "deleted_items",
+    "rules",
     "jobs",
     "imports",
     "undos",

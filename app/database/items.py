@@ -159,6 +159,11 @@ def _item(item: str, entry: Entry) -> Item:
         listed=listed,
         in_stock=entry.get("available", False),
         name_is_private="named_by" in entry and name != item,
+        group=entry.get("group"),
+        tags=tuple(entry.get("tags", ())),
+        cost=entry.get("cost"),
+        url=entry.get("url"),
+        image=entry.get("image"),
     )
 
 

@@ -20,6 +20,8 @@ class Key(NamedTuple):
     rate: int | None
     created_us: int
     revoked_us: int | None
+    signing_secret: str | None
+    """Checking a shopper token takes the secret itself, so it is stored whole."""
 
     def document(self) -> dict[str, Any]:
         described = {"id": self.key_id, "name": self.name, "scope": self.scope, "rate": self.rate}
@@ -35,7 +37,8 @@ def digest_of(secret: bytes) -> str:
 def create_key(database: Database, name: str, scope: str, rate: int | None) -> tuple[Key, str]:
     key_id = secrets.token_hex(4)
     secret = f"pannier_{scope}_{key_id}_{secrets.token_hex(32)}"
-    key = Key(key_id, digest_of(secret.encode()), name, scope, rate, now_us(), None)
+    signing_secret = secrets.token_hex(32) if scope == "public" else None
+    key = Key(key_id, digest_of(secret.encode()), name, scope, rate, now_us(), None, signing_secret)
     with database.write() as connection:
         connection.execute(insert(keys).values(key._asdict()))
     return key, secret

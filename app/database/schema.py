@@ -57,7 +57,20 @@ items = Table(
     Column("listed", Boolean),  # named by a catalogue file or a patch, and not only by orders
     Column("named_by", Text),  # a digest of the one buyer whose lines have this name; see item_names.py
     Column("revision", BigInteger),  # the "catalogue" counter when it last changed
+    Column("group", Text),
+    Column("tags", JSON(none_as_null=True)),  # a list of texts
+    Column("cost", Double),
+    Column("url", Text),
+    Column("image", Text),
     Index("items_by_revision", "revision"),
+)
+
+# A merchandiser's rules.
+rules = Table(
+    "rules",
+    metadata,
+    Column("name", Id, primary_key=True),
+    Column("rule", Text, nullable=False),  # JSON
 )
 
 # A product id or former id by which a file may still mean an item.
@@ -170,8 +183,8 @@ undo_transactions = Table(
 )
 
 # "transactions" counts the receipts written or deleted, "arrivals" all that came, and "catalogue" the changes
-# to items. "deleted_items", "jobs", "imports", "undos" and "erasures" count what they say, and "wiped" the
-# erasures of which SQLite's files hold no trace. "salt" is random and never moves.
+# to items and "rules" those to rules. "deleted_items", "jobs", "imports", "undos" and "erasures" count what
+# they say, and "wiped" the erasures of which SQLite's files hold no trace. "salt" is random and never moves.
 counters = Table(
     "counters",
     metadata,
@@ -211,6 +224,7 @@ keys = Table(
     Column("rate", Integer),  # requests a second
     Column("created_us", BigInteger, nullable=False),
     Column("revoked_us", BigInteger),
+    Column("signing_secret", Text),  # of a public key, for shopper tokens
 )
 
 # What may not be stored again: salted digests of erased shoppers, of their transactions, and of the

@@ -20,7 +20,7 @@ from app.core.errors import BadInput, describe_errors
 from app.core.lines import normalise_shopper
 
 _Request = TypeVar("_Request", bound=BaseModel)
-_MAX_FIELDS = 20
+_MAX_FIELDS = 40
 
 
 class StrictModel(BaseModel):
@@ -66,6 +66,15 @@ Text = Annotated[
     str,
     StringConstraints(strip_whitespace=True, max_length=limits.TEXT_LENGTH),
     AfterValidator(_normalise_text),
+]
+Label = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.TEXT_LENGTH),
+    BeforeValidator(_int_to_text, json_schema_input_type=str | int),
+    AfterValidator(_normalise_text),
+]
+Url = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=limits.URL_LENGTH, pattern=r"^[^\x00]*$")
 ]
 Amount = Annotated[float, Field(ge=-limits.AMOUNT, le=limits.AMOUNT)]
 Time = Annotated[

@@ -1,4 +1,4 @@
-"""Add what merging, undoing, erasing and following the shop need. Put e-mail addresses in lower case."""
+"""Add what merging, undoing, erasing, webhooks and the storefront need. Put e-mail addresses in lower case."""
 
 import re
 
@@ -22,7 +22,7 @@ def upgrade() -> None:
     )
     op.add_column("items", sa.Column("revision", sa.BigInteger))
     op.create_index("items_by_revision", "items", ["revision"])
-    for name in ("imports", "undos", "erasures", "wiped", "deleted_items"):
+    for name in ("imports", "undos", "erasures", "wiped", "deleted_items", "rules"):
         op.execute(f"INSERT INTO counters (name, value) VALUES ('{name}', 0)")
     op.execute("INSERT INTO counters SELECT 'arrivals', value FROM counters WHERE name = 'transactions'")
     op.add_column("versions", sa.Column("refresh_of", Id))
@@ -65,6 +65,7 @@ def upgrade() -> None:
         "aliases", sa.Column("alias", Id, primary_key=True), sa.Column("item", Id, nullable=False)
     )
     _create_webhook_tables()
+    _add_storefront()
     _lower_addresses()
     if op.get_bind().dialect.name == "postgresql":
         _keep_no_samples()
@@ -116,6 +117,22 @@ def _create_webhook_tables() -> None:
         sa.Column("total", sa.BigInteger, nullable=False),
         sa.Column("last_us", sa.BigInteger, nullable=False),
         sa.Column("cause", sa.Text),
+    )
+
+
+def _add_storefront() -> None:
+    kinds: dict[str, type] = {
+        "group": sa.Text,
+        "tags": sa.JSON,
+        "cost": sa.Double,
+        "url": sa.Text,
+        "image": sa.Text,
+    }
+    for name, kind in kinds.items():
+        op.add_column("items", sa.Column(name, kind))
+    op.add_column("keys", sa.Column("signing_secret", sa.Text))
+    op.create_table(
+        "rules", sa.Column("name", Id, primary_key=True), sa.Column("rule", sa.Text, nullable=False)
     )
 
 
