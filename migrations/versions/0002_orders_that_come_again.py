@@ -1,4 +1,4 @@
-"""Add what merging, undoing, erasing, webhooks and the storefront need. Put e-mail addresses in lower case."""
+"""Add what merging, undoing, erasing, webhooks and storefronts need. Put e-mail addresses in lower case."""
 
 import re
 
