@@ -24,6 +24,7 @@ from pannier.commands import (
     migrate,
     models,
     refresh,
+    rules,
     score,
     serve,
     status,
@@ -63,6 +64,7 @@ for _name, _command in _COMMANDS.items():
     cli.command(_name)(_command)
 cli.add_typer(imports.imports, name="imports")
 cli.add_typer(models.models, name="models")
+cli.add_typer(rules.rules, name="rules")
 cli.add_typer(keys.keys, name="keys")
 
 

@@ -7,12 +7,13 @@ from starlette.exceptions import HTTPException
 
 from app.api.problems import problem_response
 from app.api.routing import KIB
-from app.serving.keys import KeyCache, Scope
+from app.serving.keys import Caller, KeyCache, Scope
 
 _LOOPBACK = re.compile(rb"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 _FORWARDING = frozenset(b"forwarded via x-forwarded-for x-forwarded-host x-forwarded-proto x-real-ip".split())
 _MAX_PUBLIC_BODY = 128 * KIB
 """Anyone can read a public key off a page."""
+_ANYONE, _OWN_MACHINE = Caller(Scope.open), Caller(Scope.admin)
 
 
 class AuthMiddleware:
@@ -28,22 +29,22 @@ class AuthMiddleware:
         needed, max_body, _, signed = state["route"].access
         try:
             by_key = keys.required or signed
-            granted = _by_key(keys, headers, needed) if by_key else _without_key(scope, headers)
-            max_body = min(max_body, _MAX_PUBLIC_BODY) if granted == Scope.public else max_body
+            caller = _by_key(keys, headers, needed) if by_key else _without_key(scope, headers)
+            max_body = min(max_body, _MAX_PUBLIC_BODY) if caller.scope == Scope.public else max_body
             if int(headers.get(b"content-length", 0)) > max_body:
                 raise _too_large(max_body)
         except HTTPException as refusal:
             response = problem_response(refusal.status_code, refusal.detail, refusal.headers)
             return await response(scope, receive, send)
-        state["scope"] = granted
+        state["caller"] = caller
         if b"transfer-encoding" in headers:
             receive = _counted(receive, max_body)
         return await self._app(scope, receive, send)
 
 
-def _by_key(keys: KeyCache, headers: dict[bytes, bytes], needed: Scope) -> Scope:
+def _by_key(keys: KeyCache, headers: dict[bytes, bytes], needed: Scope) -> Caller:
     if needed == Scope.open:
-        return needed
+        return _ANYONE
     scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
     secret = headers.get(b"x-api-key") or (token.strip() if scheme.lower() == b"bearer" else b"")
     if not (caller := keys.find(secret)):
@@ -57,10 +58,10 @@ def _by_key(keys: KeyCache, headers: dict[bytes, bytes], needed: Scope) -> Scope
     if not caller.within_rate():
         detail = f"This key may send {caller.rate} requests a second. Create one with a higher --rate."
         raise HTTPException(429, detail)
-    return caller.scope
+    return caller
 
 
-def _without_key(scope: types.Scope, headers: dict[bytes, bytes]) -> Scope:
+def _without_key(scope: types.Scope, headers: dict[bytes, bytes]) -> Caller:
     """Listening on loopback is not enough: a web page, a rebound DNS name or a proxy can all reach it."""
     host = headers.get(b"host", b"localhost")
     origin = headers.get(b"origin")
@@ -73,7 +74,7 @@ def _without_key(scope: types.Scope, headers: dict[bytes, bytes]) -> Scope:
     elif not _FORWARDING.isdisjoint(headers):
         cause = "came through a proxy"
     else:
-        return Scope.admin
+        return _OWN_MACHINE
     raise HTTPException(
         403,
         f"With no key, Pannier answers only its own machine, and this request {cause}. "

@@ -11,7 +11,7 @@ from app.api.pages import FRAME_POLICY, page_headers
 from app.api.routing import Scope, access
 from app.api.schemas import Models, Version, Versions
 from app.database.versions import read_pointers, read_version, rollback_target
-from app.serving.fields import Id, ModelName, StrictModel
+from app.serving.fields import Id, Name, StrictModel
 from app.serving.versions import activate_version, describe_versions, roll_back
 
 router = APIRouter(tags=["Models"])
@@ -46,7 +46,7 @@ async def get_models(shop: ServiceDep) -> Response:
 
 @router.get("/models/{model}/versions", response_model=Versions)
 @access(Scope.read)
-async def get_versions(shop: ServiceDep, model: ModelName) -> Response:
+async def get_versions(shop: ServiceDep, model: Name) -> Response:
     """Newest first."""
     versions = await shop.read(describe_versions, shop, model)
     target = await shop.read(rollback_target, shop.database, model)
@@ -55,7 +55,7 @@ async def get_versions(shop: ServiceDep, model: ModelName) -> Response:
 
 @router.get("/models/{model}/versions/{version}/report", response_class=HTMLResponse)
 @access(Scope.read)
-async def get_report(shop: ServiceDep, model: ModelName, version: Id) -> Response:
+async def get_report(shop: ServiceDep, model: Name, version: Id) -> Response:
     """The version's verdict, figures and charts, as one HTML file that needs nothing else."""
     found = await shop.read(read_version, shop.database, model, version)
     report = await shop.read(shop.artifacts.report, found.model, found.version)
@@ -64,13 +64,13 @@ async def get_report(shop: ServiceDep, model: ModelName, version: Id) -> Respons
 
 @router.post("/models/{model}/versions/{version}/activate", response_model=Version)
 @access(Scope.admin)
-async def activate(shop: ServiceDep, model: ModelName, version: Id) -> Response:
+async def activate(shop: ServiceDep, model: Name, version: Id) -> Response:
     """Checks that the version loads, then switches every replica to it."""
     return reply(await shop.write_and_reload(activate_version, shop, model, version))
 
 
 @router.post("/models/{model}/rollback", response_model=Version)
 @access(Scope.admin)
-async def rollback(shop: ServiceDep, model: ModelName, wanted: RollbackRequest | None = None) -> Response:
+async def rollback(shop: ServiceDep, model: Name, wanted: RollbackRequest | None = None) -> Response:
     """Activate the version that was active before this one. A second rollback goes further back."""
     return reply(await shop.write_and_reload(roll_back, shop, model, wanted.version if wanted else None))

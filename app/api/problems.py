@@ -15,7 +15,13 @@ from app.core import errors
 from app.core.errors import OPTION, PannierError, describe_errors
 
 MEDIA_TYPE = "application/problem+json"
-_STATUS = {errors.NotFound: 404, errors.Conflict: 409, errors.Busy: 429, errors.Unavailable: 503}
+_STATUS = {
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.Busy: 429,
+    errors.Unavailable: 503,
+}
 _PARAMETERS = {f"{first}_first": f"date_order={first}" for first in ("day", "month", "year")}
 _PARAMETERS |= {name: f"{name}=true" for name in ("replace", "verbatim_ids", "allow_synthetic")}
 _PARAMETERS["rejects"] = "skip_bad_rows=true"

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.api.problems import Problem
 from app.core.lines import Status
 from app.serving.plan import TrainingPlan
+from app.serving.storefront.rules import Rule
 from app.serving.transactions import Line
 
 Result = TypeVar("Result")
@@ -22,20 +23,58 @@ class Reason(ResponseModel):
     source: Literal["cart", "history"]
 
 
-class Recommendation(ResponseModel):
+class Entry(ResponseModel):
     item: str = Field(examples=["sugar"])
+    name: str | None = Field(examples=["Sugar 1 kg"])
+    rule: str | None = Field(None, description="The rule that moved it, if any.")
+    price: float | None = Field(None, description="With `details`, like the next three.")
+    category: str | None = None
+    url: str | None = None
+    image: str | None = None
+
+
+class ListReply(ResponseModel):
+    unknown_items: list[str] = Field(examples=[[]])
+    unknown_categories: list[str] | None = Field(None, description="If the request named any categories.")
+    unknown_tags: list[str] | None = Field(None, description="If the request named any tags.")
+    model_version: str
+
+
+class Recommendation(Entry):
     probability: float = Field(
         ge=0, le=1, examples=[0.31], description="That the item ends up in this purchase."
     )
-    name: str | None = Field(examples=["Sugar 1 kg"])
     because: list[Reason] | None = Field(None, description="With `explain`; strongest first.")
+    last_bought: str | None = Field(None, description="With `details` and a shopper.")
+    due: str | None = Field(None, description="When they would buy it again, by their own usual wait.")
 
 
-class Recommendations(ResponseModel):
+class Recommendations(ListReply):
     recommendations: list[Recommendation]
-    unknown_items: list[str] = Field(examples=[[]])
     basis: Literal["basket", "shopper", "basket+shopper", "popular"]
-    model_version: str
+    unavailable_items: list[str] | None = Field(
+        None, description="With `details`: the cart's sold-out items."
+    )
+
+
+class SimilarItem(Entry):
+    similarity: float = Field(ge=0, le=1, examples=[0.83])
+
+
+class SimilarItems(ListReply):
+    similar: list[SimilarItem]
+
+
+class StoredRule(Rule):
+    name: str
+    state: Literal["active", "scheduled", "expired"]
+    unknown_items: list[str] = Field(description="What it names that the catalogue lacks, like the next two.")
+    unknown_categories: list[str]
+    unknown_tags: list[str]
+
+
+class Rules(ResponseModel):
+    rules: list[StoredRule]
 
 
 class Effect(ResponseModel):

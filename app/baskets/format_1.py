@@ -3,6 +3,9 @@
 import numpy as np
 
 from app.artifacts.bundle import Bundle
+from app.baskets.prices import UsualPrices
+from app.baskets.similar.measure import Behaviour
+from app.core.arrays import Floats, Ints
 from app.core.catalogue import UNLISTED, is_custom
 from app.core.clock import NO_GAPS
 
@@ -26,11 +29,15 @@ def upgrade(bundle: Bundle) -> Bundle:
     buyers = np.where(custom, sales // _SALES_PER_BUYER_OF_CUSTOM_LINE, sales)
     codes = np.arange(len(sales), dtype=np.int32)
     bundle = bundle.plus(
-        arrays={"buyers": buyers, "dormant": np.zeros(len(sales), bool), "generator_codes": codes}
+        arrays={"buyers": buyers, "dormant": np.zeros(len(sales), bool), "generator_codes": codes},
+        parts={"prices": _prices(bundle.parts["amounts"].arrays["prices"], sales)},
     )
     if "paper" in bundle.parts:
-        return bundle
+        return bundle.plus(
+            parts={"similar": Bundle(Behaviour.of(np.zeros((len(sales), 1)), sales)._asdict())}
+        )
     recommender = bundle.parts["recommender"]
+    similar = Bundle(Behaviour.of(recommender.parts["autoencoder"].arrays["vectors"], sales)._asdict())
     graph = recommender.parts["evidence"].plus(
         values={"pair_features": _PAIR, "item_features": _ITEM.split()}
     )
@@ -38,4 +45,11 @@ def upgrade(bundle: Bundle) -> Bundle:
     shared = np.zeros(len(graph.arrays["neighbours"]), bool)
     recommender = recommender.plus(arrays={"shared": shared}, parts={"evidence": graph, "head": ranker})
     generator = bundle.parts["generator"].plus(arrays={"edges": NO_GAPS.edges, "skipped": NO_GAPS.skipped})
-    return bundle.plus(parts={"recommender": recommender, "generator": generator})
+    return bundle.plus(parts={"recommender": recommender, "generator": generator, "similar": similar})
+
+
+def _prices(sampled: Floats, sales: Ints) -> Bundle:
+    """The commonest among the generator's samples. Nobody knows who paid it, so it counts as one buyer's."""
+    items = np.repeat(np.arange(len(sales)), sales)
+    usual = UsualPrices.of(items, np.arange(len(items)), sampled, len(sales), recent=len(items))
+    return Bundle(usual._replace(buyers=np.minimum(usual.buyers, 1))._asdict())

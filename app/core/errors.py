@@ -25,6 +25,10 @@ class BadInput(PannierError):
     """A file, option or request cannot be used as given."""
 
 
+class Forbidden(PannierError):
+    """The caller's key does not allow this."""
+
+
 class NotFound(PannierError):
     """The named thing is not stored."""
 

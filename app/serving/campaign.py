@@ -17,13 +17,14 @@ from app.database.clock import read_newest_time
 from app.database.connection import Database
 from app.database.histories import catch_all_shoppers, known_shoppers
 from app.serving.baskets_model import BasketsModel
-from app.serving.fields import ModelName, Time
+from app.serving.fields import Name, Time
 from app.serving.kinds import SHOPPERS
 from app.serving.propensity import score_shoppers
 from app.serving.propensity_models import ShoppersModel, TableModel
-from app.serving.recommend import RecommendRequest, recommend
+from app.serving.recommend import recommend
 from app.serving.registry import ModelSnapshot
 from app.serving.shop import Shop
+from app.serving.storefront.requests import RecommendRequest
 
 _CHUNK = 1_000
 _TIME = pl.Datetime("us", "UTC")
@@ -32,7 +33,7 @@ _TIME = pl.Datetime("us", "UTC")
 class CampaignRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    model: ModelName = SHOPPERS
+    model: Name = SHOPPERS
     cluster: int | None = Field(None, ge=0, le=10_000, description="Only this segment.")
     deciles: int = Field(10, ge=1, le=10, description="Only the likeliest so many tenths of all shoppers.")
     recommend: int = Field(0, ge=0, le=20, description="Add each shopper's so many likeliest next items.")
@@ -141,7 +142,7 @@ def _with_next_items(
     for number, some in enumerate(rows.iter_slices(_CHUNK)):
         progress("Recommending", number * _CHUNK, len(rows))
         carts = [
-            RecommendRequest.model_construct(items=[], shopper_id=shopper, k=k)
+            RecommendRequest.model_construct(items=[], shopper_id=shopper, k=k, placement="campaign")
             for shopper in some["shopper_id"]
         ]
         cells = [

@@ -81,4 +81,4 @@ Time = Annotated[
     str, Field(max_length=40, description="ISO 8601. A time with no offset is in PANNIER_TIMEZONE.")
 ]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
-ModelName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]

@@ -24,8 +24,8 @@ class Scope(IntEnum):
 class Caller:
     """A key's scope, and its allowance of requests: a token bucket that holds two seconds' worth."""
 
-    def __init__(self, scope: Scope, rate: int | None = None) -> None:
-        self.scope, self.rate = scope, rate
+    def __init__(self, scope: Scope, rate: int | None = None, signing_secret: str | None = None) -> None:
+        self.scope, self.rate, self.signing_secret = scope, rate, signing_secret
         self._tokens, self._counted = 0.0, -float("inf")
 
     def within_rate(self) -> bool:
@@ -73,6 +73,7 @@ class KeyCache:
             self._asked = None
         valid = (key for key in keys if key.revoked_us is None)
         self._callers = self._fixed | {
-            k.digest: self._callers.get(k.digest) or Caller(Scope[k.scope], k.rate) for k in valid
+            k.digest: self._callers.get(k.digest) or Caller(Scope[k.scope], k.rate, k.signing_secret)
+            for k in valid
         }
         self.required |= bool(keys)

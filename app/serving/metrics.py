@@ -12,8 +12,8 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from app.artifacts.repository import trained_at
-from app.serving.recommend import RecommendRequest
 from app.serving.registry import Registry
+from app.serving.storefront.requests import RecommendRequest
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from app.core.errors import BadInput, describe_errors
 from app.core.times import FOREVER, UNDATED, parse_time
-from app.serving.fields import ModelName, Seed, StrictModel, Time
+from app.serving.fields import Name, Seed, StrictModel, Time
 from app.serving.kinds import ServingSpec
 
 Key = Annotated[str, Field(pattern=r"^[a-z_0-9]{1,64}$")]
@@ -17,9 +17,9 @@ _CONFIG_RULES = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class TrainingPlan(StrictModel):
-    only: ModelName | None = Field(None, description="Train just this kind: baskets or shoppers.")
+    only: Name | None = Field(None, description="Train just this kind: baskets or shoppers.")
     horizon_days: int = Field(30, ge=1, le=3650)
-    name: ModelName | None = Field(None, description="Train a further shoppers model, and nothing else.")
+    name: Name | None = Field(None, description="Train a further shoppers model, and nothing else.")
     since: Time | None = None
     until: Time | None = None
     recipe: Literal["default", "paper"] = "default"

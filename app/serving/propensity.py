@@ -14,7 +14,7 @@ from app.core.times import FOREVER, UNDATED, as_days, iso, now_us, parse_time
 from app.database.connection import Database
 from app.database.histories import known_shoppers, read_histories
 from app.propensity.model import Scores
-from app.serving.fields import ModelName, ShopperId, StrictModel, Time
+from app.serving.fields import Name, ShopperId, StrictModel, Time
 from app.serving.kinds import SHOPPERS
 from app.serving.propensity_models import ShoppersModel, TableModel
 from app.serving.registry import ModelSnapshot
@@ -24,7 +24,7 @@ Answer = dict[str, Any] | PannierError
 
 
 class PropensityRequest(StrictModel):
-    model: ModelName = SHOPPERS
+    model: Name = SHOPPERS
     shopper_id: ShopperId | None = None
     as_of: Time | None = Field(None, description="With `shopper_id`. The shop's clock unless given.")
     features: dict[Label, Label | bool | int | float | None] | None = Field(

@@ -2,23 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from itertools import pairwise
+from statistics import median
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from app.baskets.item_index import ItemIndex
 from app.baskets.query import Query, Ranking
-from app.baskets.recommender.top_k import sort_keys
 from app.core.arrays import Floats, Ints
 from app.core.baskets import Histories
-from app.core.times import FOREVER, as_days
+from app.core.times import DAY_US, FOREVER, as_days, iso_seconds
 from app.database.connection import Database
 from app.database.histories import read_histories
 from app.serving.baskets_model import BasketsModel
-from app.serving.fields import Id, ShopperId, StrictModel, Text
+from app.serving.storefront.lists import Storefront
+from app.serving.storefront.requests import RecommendRequest
 
-_NOTHING: Ints = np.zeros(0, np.int32)
 _BASIS = {
     (True, True): "basket+shopper",
     (True, False): "basket",
@@ -27,65 +27,45 @@ _BASIS = {
 }
 
 
-class RecommendRequest(StrictModel):
-    items: list[Id] = Field(
-        max_length=2_000, fail_fast=True, description="What is in the cart. It may be empty."
-    )
-    shopper_id: ShopperId | None = Field(None, description="An unknown shopper is served as anonymous.")
-    k: int = Field(10, ge=1, le=1_000)
-    exclude: list[Id] | None = Field(None, max_length=10_000, fail_fast=True)
-    candidates: list[Id] | None = Field(
-        None, max_length=10_000, fail_fast=True, description="Score only these."
-    )
-    categories: list[Text] | None = Field(None, max_length=1_000, fail_fast=True)
-    min_probability: float = Field(0, ge=0, le=1)
-    bought_before: bool | None = Field(
-        None, description="True: only what this shopper has bought. False: only what they have not."
-    )
-    explain: bool = Field(False, description="Add the cart items or past purchases that raised each most.")
-    rank_by: Literal["probability", "trend"] = Field(
-        "probability", description="`trend` gives the items whose sales are rising fastest."
-    )
-
-
 def recommend(
     model: BasketsModel, database: Database, carts: Sequence[RecommendRequest], until_us: int = FOREVER
 ) -> list[dict[str, Any]]:
     """Touches the database only if a cart names a shopper."""
-    item_index = model.item_index
+    item_index, storefront = model.item_index, model.storefront
     shoppers = list({cart.shopper_id: None for cart in carts if cart.shopper_id is not None})
-    histories, now, position, returned_by = None, 0.0, {}, {}
+    stored, histories, now, position, returned_by = None, None, 0.0, {}, {}
     if shoppers:
         untils = [until_us] * len(shoppers)
-        histories, newest_us, clock, returned = read_histories(
+        stored, newest_us, clock, returned = read_histories(
             database, shoppers, untils, item_index.code, returns=True
         )
-        histories = _without(histories, returned).on(clock)
+        stored = _without(stored, returned)
+        histories = stored.on(clock)
         now = float(clock.at(as_days(np.array(newest_us if until_us == FOREVER else until_us))))
         lines = np.diff(histories.baskets.starts[histories.bounds]).tolist()
         position = {shopper: at if lines[at] else -1 for at, shopper in enumerate(shoppers)}
         returned_by = {shoppers[at]: items for at, items in returned.items()}
-    asked = ((cart, cart.shopper_id or "") for cart in carts)
-    queries = [
-        _query(item_index, cart, position.get(who, -1), histories, returned_by.get(who))
-        for cart, who in asked
-    ]
-    growth = None
-    for at, cart in enumerate(carts):
-        if cart.rank_by == "trend":
-            growth = model.growth() if growth is None else growth
-            queries[at] = _only_risers(item_index, queries[at], growth)
-    rankings = model.recommender.recommend(queries, histories, now)
-    return [_answer(model, cart, ranking, growth) for cart, ranking in zip(carts, rankings, strict=True)]
-
-
-def _only_risers(item_index: ItemIndex, query: Query, growth: Floats) -> Query:
-    allowed = item_index.eligible.copy()
-    allowed[query.cart] = allowed[query.banned] = False
-    items = np.flatnonzero(allowed) if query.only is None else query.only[allowed[query.only]]
-    if len(items) > query.k:
-        items = items[np.argpartition(-sort_keys(growth[items], items), query.k)[: query.k]]
-    return query._replace(only=np.sort(items).astype(np.int32))
+    queries = []
+    for cart in carts:
+        query = storefront.query(cart, cart.items, cart.rank_by, cart.min_probability)
+        if cart.ranks_catalogue():
+            model.check_ranks_by(cart.rank_by)
+            query = _limited(query, np.arange(len(item_index.items), dtype=np.int32))
+        if (who := cart.shopper_id or "") or cart.explain or cart.bought_before:
+            query = query._replace(shopper=position.get(who, -1), explain=cart.explain)
+            query = _for_shopper(query, cart, histories, returned_by.get(who))
+        queries.append(query)
+    rankings = model.recommender.recommend(queries, histories, now, storefront.reranker)
+    answers = []
+    for cart, query, ranking in zip(carts, queries, rankings, strict=True):
+        answers.append(answer := _answer(item_index, storefront, cart, ranking))
+        answer["model_version"] = model.version
+        if cart.details and cart.shopper_id is not None:
+            for entry, days in zip(
+                answer["recommendations"], _days_bought(stored, query, ranking), strict=True
+            ):
+                entry |= _repurchase(days)
+    return answers
 
 
 def _without(histories: Histories, returned: Mapping[int, Ints]) -> Histories:
@@ -100,60 +80,74 @@ def _without(histories: Histories, returned: Mapping[int, Ints]) -> Histories:
     return replace(histories, baskets=replace(histories.baskets, items=items))
 
 
-def _query(
-    item_index: ItemIndex,
-    cart: RecommendRequest,
-    shopper: int,
-    histories: Histories | None,
-    returned: Ints | None,
+def _limited(query: Query, items: Ints) -> Query:
+    return query._replace(only=items if query.only is None else np.intersect1d(query.only, items, True))
+
+
+def _for_shopper(
+    query: Query, cart: RecommendRequest, histories: Histories | None, returned: Ints | None
 ) -> Query:
-    banned = item_index.codes(cart.exclude) if cart.exclude else _NOTHING
     if returned is not None and cart.candidates is None:
-        banned = np.union1d(banned, returned)
-    limits = []
-    if cart.candidates is not None:
-        limits.append(item_index.codes(cart.candidates))
-    if cart.categories is not None:
-        limits.append(item_index.in_categories(cart.categories))
-    if cart.bought_before is not None:
-        bought = _NOTHING
-        if histories and shopper >= 0:
-            first, last = histories.baskets.starts[histories.bounds[shopper : shopper + 2]]
-            bought = np.unique(histories.baskets.items[first:last])
-            bought = bought[bought >= 0]
-        if cart.bought_before:
-            limits.append(bought)
-        else:
-            banned = np.union1d(banned, bought)
-    only = None
-    for limit in limits:
-        only = limit if only is None else np.intersect1d(only, limit, assume_unique=True)
-    return Query(item_index.codes(cart.items), cart.k, banned, only, shopper, cart.explain)
+        query = query._replace(banned=np.union1d(query.banned, returned))
+    if cart.bought_before is None:
+        return query
+    bought = np.unique(_lines(histories, query.shopper)[0])
+    bought = bought[bought >= 0]
+    return (
+        _limited(query, bought)
+        if cart.bought_before
+        else query._replace(banned=np.union1d(query.banned, bought))
+    )
+
+
+def _lines(histories: Histories | None, shopper: int) -> tuple[Ints, Floats]:
+    """The item and the day of each."""
+    if histories is None or shopper < 0:
+        return np.zeros(0, np.int32), np.zeros(0)
+    first, end = histories.bounds[shopper : shopper + 2]
+    starts, baskets = histories.baskets.starts[first : end + 1], histories.baskets
+    return baskets.items[starts[0] : starts[-1]], np.repeat(baskets.day[first:end], np.diff(starts))
+
+
+def _days_bought(histories: Histories | None, query: Query, ranking: Ranking) -> list[list[float]]:
+    """For each entry, oldest first."""
+    items, days = _lines(histories, query.shopper)
+    found: dict[int, list[float]] = {item: [] for item in ranking.items.tolist()}
+    kept = np.isin(items, ranking.items) & np.isfinite(days)
+    for item, day in zip(items[kept].tolist(), days[kept].tolist(), strict=True):
+        found[item].append(day)
+    return list(found.values())
+
+
+def _repurchase(days: list[float]) -> dict[str, str | None]:
+    """An item is due after the shopper's own median wait, of those that last half a day or more."""
+    waits = [later - earlier for earlier, later in pairwise(days) if later - earlier >= 0.5]
+    times = {"last_bought": days[-1] if days else None, "due": days[-1] + median(waits) if waits else None}
+    return {
+        name: None if day is None else iso_seconds(int(round(day * DAY_US, -3)))
+        for name, day in times.items()
+    }
 
 
 def _answer(
-    model: BasketsModel, cart: RecommendRequest, ranking: Ranking, growth: Floats | None
+    item_index: ItemIndex, storefront: Storefront, cart: RecommendRequest, ranking: Ranking
 ) -> dict[str, Any]:
-    item_index = model.item_index
-    items, entries = item_index.items, item_index.entries
-    found: list[dict[str, Any]] = [
-        {"item": items[code], "probability": probability, "name": entries[code].name}
-        for code, probability in zip(ranking.items.tolist(), ranking.probabilities.tolist(), strict=True)
-        if probability >= cart.min_probability
-    ]
+    items, entries, code_of = item_index.items, item_index.entries, item_index.code
+    found = storefront.entries(cart, ranking, "probability")
     if ranking.because is not None:
-        for entry, reasons in zip(found, ranking.because, strict=False):
+        for entry, reasons in zip(found, ranking.because, strict=True):
             entry["because"] = [
                 {"item": items[code], "name": entries[code].name, "source": "history" if past else "cart"}
                 for code, past in reasons
             ]
-    if item_index.trained_count < len(items):  # only then can the order of codes differ from that of ids
-        found.sort(key=lambda entry: (-entry["probability"], entry["item"]))
-    if cart.rank_by == "trend" and growth is not None:
-        found.sort(key=lambda entry: -growth[item_index.code[entry["item"]]])
-    return {
+    answer = {
         "recommendations": found,
-        "unknown_items": list({item: None for item in cart.items if item not in item_index.code}),
+        **storefront.unknown(cart, cart.items),
         "basis": _BASIS[ranking.used_cart, ranking.used_history],
-        "model_version": model.version,
     }
+    if cart.details:
+        sold_out = {
+            item: None for item in cart.items if item in code_of and not entries[code_of[item]].available
+        }
+        answer["unavailable_items"] = list(sold_out)
+    return answer

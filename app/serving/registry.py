@@ -9,11 +9,13 @@ from typing import NamedTuple, TypeVar
 from app.core.catalogue import Catalogue, Item
 from app.core.errors import BadInput, NotFound, PannierError, Unavailable
 from app.database.items import CatalogueRevision, read_catalogue, read_catalogue_revision
+from app.database.rules import read_rules_revision
 from app.database.versions import Pointer, read_pointers
 from app.serving.baskets_model import BasketsModel
 from app.serving.kinds import BASKETS, SHOPPERS, Model
 from app.serving.propensity_models import ShoppersModel, TableModel
 from app.serving.shop import Shop
+from app.serving.storefront.rules import NO_RULES, RuleSet, read_rules
 from app.serving.versions import load_model
 
 _Model = TypeVar("_Model", bound=Model)
@@ -28,7 +30,7 @@ class Failure(NamedTuple):
 
 
 class ModelSnapshot(NamedTuple):
-    """One moment's models. A request or batch takes this once. Only stock and prices change in place."""
+    """One moment's models. A request or batch takes this once. Stock, prices and rules change in place."""
 
     models: Mapping[str, Model]
     pointers: Mapping[str, Pointer]
@@ -66,6 +68,7 @@ class Registry:
         self._shop, self._has_public_key, self._refreshing = shop, has_public_key, threading.Lock()
         self.snapshot = ModelSnapshot({}, {}, {}, {})
         self._revision = CatalogueRevision(-1, -1)
+        self._rules, self._rules_revision = NO_RULES, -1
 
     def refresh(self, *only: str) -> ModelSnapshot:
         """Catch up with the database. A version that will not load leaves the one before it serving."""
@@ -84,10 +87,18 @@ class Registry:
                         failures[name] = loaded
                     else:
                         models[name] = loaded
+            if isinstance(baskets := models.get(BASKETS), BasketsModel):
+                baskets.follow_rules(self._current_rules())
             for model in models.values() if self._has_public_key() else ():
                 model.for_public()  # built here, so that no request waits for it
             self.snapshot, self._revision = ModelSnapshot(models, pointers, failures, catalogue), revision
             return self.snapshot
+
+    def _current_rules(self) -> RuleSet:
+        if (revision := read_rules_revision(self._shop.database)) != self._rules_revision:
+            self._rules = read_rules(self._shop.database, self._shop.settings.timezone)
+            self._rules_revision = revision
+        return self._rules
 
     def _follow_catalogue(self, now: CatalogueRevision) -> tuple[dict[str, Model], dict[str, Item]]:
         """Unless items were deleted, only those that changed are read."""

@@ -13,19 +13,20 @@ from app.database.checkpoint import checkpoint_erasures
 from app.database.connection import Database
 from app.database.migrate import prepare
 from app.serving.background import Batcher, BoundedExecutor, ConcurrencyLimit, PeriodicTask, Result
+from app.serving.baskets_model import BasketsModel
 from app.serving.keys import POLL_SECONDS, KeyCache
 from app.serving.kinds import ServingSpec
 from app.serving.metrics import Metrics
 from app.serving.propensity import Answer, PropensityRequest, propensity
-from app.serving.recommend import RecommendRequest, recommend
+from app.serving.recommend import recommend
 from app.serving.registry import Registry
 from app.serving.shop import Shop
+from app.serving.similar import similar
+from app.serving.storefront.requests import RecommendRequest, SimilarRequest
 from app.serving.synthetic import Generation, GenerationRequest
 from app.serving.webhooks.receiver import Receiver
 
 _LOCK_SECONDS = 5
-_LIGHT = 100
-"""A cart with no more items or answers than this is quicker to serve than to hand to a thread."""
 
 Reply = dict[str, Any]
 
@@ -42,7 +43,7 @@ class Service(Shop):
         self.webhooks = Receiver(self, self.keys.check_database)
         self.metrics.add(self.webhooks.metrics)
         # Apart, so that writes waiting for a lock, a stalled database or generation hold up nothing else.
-        histories = BoundedExecutor(2, self.keys.check_database).run
+        self._histories = BoundedExecutor(2, self.keys.check_database).run
         self.read = BoundedExecutor(4, self.keys.check_database).run
         self.write = BoundedExecutor(4, self.keys.check_database).run
         self.download = BoundedExecutor(1, self.keys.check_database).run
@@ -54,10 +55,10 @@ class Service(Shop):
         self._generations = ConcurrencyLimit(
             4, "4 generations are under way. Try again, or use `pannier generate`."
         )
-        self._anonymous = Batcher(partial(self._recommend_here, public=False))
-        self._public = Batcher(partial(self._recommend_here, public=True))
-        self._personal = Batcher[RecommendRequest, Reply](lambda carts: histories(self._recommend, carts))
-        self._scores = Batcher[PropensityRequest, Reply](lambda rows: histories(self._propensity, rows))
+        views = (False, True)  # whether for a public key
+        self._anonymous = [Batcher(partial(self._recommend_here, public=public)) for public in views]
+        self._personal = [Batcher(partial(self._recommend_in_thread, public=public)) for public in views]
+        self._scores = Batcher[PropensityRequest, Reply](lambda rows: self._histories(self._propensity, rows))
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -77,22 +78,18 @@ class Service(Shop):
                 yield
 
     async def write_and_reload(self, function: Callable[..., Result], *args: Any) -> Result:
-        """For a change to the catalogue or the active versions, which this process then serves at once."""
+        """For a change to the catalogue, rules or active versions, which this process then serves at once."""
         result = await self.write(function, *args)
         await self.read(self.registry.refresh)
         return result
 
     async def recommend(self, cart: RecommendRequest, public: bool) -> Reply:
-        """A public key's cart must name no shopper."""
-        if (
-            cart.explain
-            or cart.rank_by == "trend"
-            or max(cart.k, len(cart.items), len(cart.candidates or ())) > _LIGHT
-        ):
+        if not cart.is_light():
             return (await self.recommend_all([cart], public))[0]
-        if public:
-            return await self._public.submit(cart)
-        return await (self._anonymous if cart.shopper_id is None else self._personal).submit(cart)
+        return await (self._anonymous if cart.shopper_id is None else self._personal)[public].submit(cart)
+
+    async def similar(self, request: SimilarRequest, public: bool) -> Reply:
+        return await self.compute(lambda: similar(self._baskets(public), request))
 
     async def recommend_all(self, carts: list[RecommendRequest], public: bool = False) -> list[Reply]:
         run = self.compute if all(cart.shopper_id is None for cart in carts) else self.read
@@ -130,14 +127,20 @@ class Service(Shop):
             "model_version": model.version,
         }
 
-    def _recommend(self, carts: list[RecommendRequest], public: bool = False) -> list[Reply]:
+    def _baskets(self, public: bool) -> BasketsModel:
         model = self.registry.snapshot.baskets()
-        answers = recommend(model.for_public() if public else model, self.database, carts)
+        return model.for_public() if public else model
+
+    def _recommend(self, carts: list[RecommendRequest], public: bool) -> list[Reply]:
+        answers = recommend(self._baskets(public), self.database, carts)
         self.metrics.recommended(carts, answers)
         return answers
 
     async def _recommend_here(self, carts: list[RecommendRequest], public: bool) -> list[Reply]:
         return self._recommend(carts, public)
+
+    async def _recommend_in_thread(self, carts: list[RecommendRequest], public: bool) -> list[Reply]:
+        return await self._histories(self._recommend, carts, public)
 
     def _propensity(self, requests: list[PropensityRequest]) -> list[Answer]:
         return propensity(self.registry.snapshot, self.database, self.settings.timezone, requests)

@@ -33,10 +33,14 @@ def create(
         key, secret = create_key(shop.database, name, scope, rate or default_rate)
     _await_servers()
     if as_json:
-        print_json(key.document() | {"key": secret})
+        print_json(key.document() | {"key": secret, "signing_secret": key.signing_secret})
     else:
         echo_stderr(f"Key {key.key_id} has scope {scope}. Copy it now; only its digest is stored.")
         echo(secret)
+        if key.signing_secret:  # apart from the key, which a script reads from standard output
+            echo_stderr(
+                f"To sign shopper tokens, keep this on your server: signing_secret {key.signing_secret}"
+            )
 
 
 @keys.command("list")

@@ -31,6 +31,7 @@ SCOPES = {
     ],
     "public": [
         "POST /recommend",
+        "POST /similar",
     ],
     "read": [
         "POST /recommend/batch",
@@ -45,6 +46,7 @@ SCOPES = {
         "GET /shoppers",
         "GET /shoppers/{shopper_id}",
         "GET /items",
+        "GET /rules",
         "POST /items/lookup",
         "GET /models",
         "GET /models/{model}/versions",
@@ -61,6 +63,8 @@ SCOPES = {
         "DELETE /items/{item}",
         "DELETE /transactions/{transaction_id}",
         "PATCH /items",
+        "PUT /rules/{name}",
+        "DELETE /rules/{name}",
     ],
     "admin": [
         "DELETE /shoppers/{shopper_id}",
@@ -73,6 +77,8 @@ SCOPES = {
 ROUTES = {route: Scope[scope] for scope, routes in SCOPES.items() for route in routes}
 MEBIBYTES = {
     "POST /recommend": 1,
+    "POST /similar": 1,
+    "PUT /rules/{name}": 1,
     "POST /recommend/batch": 8,
     "POST /propensity": 1,
     "POST /propensity/batch": 8,

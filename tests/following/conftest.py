@@ -5,9 +5,10 @@ import pytest
 
 from app.core.settings import load_settings
 from app.database.connection import Database
-from app.serving.recommend import RecommendRequest, recommend
+from app.serving.recommend import recommend
 from app.serving.registry import Registry
 from app.serving.shop import Shop
+from app.serving.storefront.requests import RecommendRequest
 from app.serving.transactions import TransactionsRequest, post
 from training.kinds import KINDS
 

@@ -34,7 +34,7 @@ class Counts(NamedTuple):
 def sum_older(sales: TrainingData, catalogue: Catalogue, room: int) -> Bundle:
     """What `count` needs of these orders, when it is given only those after them."""
     past, whole = counted(capped_per_buyer(sales))
-    pairs = sum_pairs(past, describe(sales.items, catalogue), room)
+    pairs = sum_pairs(past, describe(sales.items, catalogue).terms, room)
     arrays = {"buyers": count_buyers(sales), "shared": shared_pairs(whole, pairs.starts, pairs.neighbours)}
     parts = {"pairs": Bundle(pairs._asdict()), "item_features": Bundle(trends(past) | repurchases(past))}
     return Bundle(arrays, {"items": sales.items, "faded_counts": past.faded_counts()}, parts)

@@ -1,7 +1,8 @@
-"""What a version of either recipe keeps about each item: its buyers, and whether it still sells."""
+"""What either recipe keeps about each item: its buyers, its price, and whether it still sells."""
 
 import numpy as np
 
+from app.baskets.prices import UsualPrices
 from app.core.arrays import Bools, Ints
 from app.core.baskets import TrainingData
 from app.core.clock import Clock
@@ -21,6 +22,13 @@ def count_buyers(sales: TrainingData) -> Ints:
     )
     further = np.isin(pairs // count, baskets.shopper[is_catch_all]) * (orders // _CATCH_ALL_ORDERS_A_BUYER)
     return np.bincount(pairs % count, 1 + further, count).astype(np.int32)
+
+
+def usual_prices(sales: TrainingData) -> UsualPrices:
+    baskets = sales.baskets
+    return UsualPrices.of(
+        baskets.items, np.repeat(baskets.buyers(), baskets.sizes), sales.prices, len(sales.items)
+    )
 
 
 def find_dormant(sales: TrainingData) -> Bools:

@@ -11,10 +11,11 @@ from app.core.errors import NotEnoughData
 from training.baskets.config import GeneratorConfig, PaperBasketsConfig, RecommenderConfig
 from training.baskets.generator.amounts import fit_amounts
 from training.baskets.generator.trainer import fit_network, train_generator
-from training.baskets.items import count_buyers, find_dormant
+from training.baskets.items import count_buyers, find_dormant, usual_prices
 from training.baskets.paper.trainer import train_paper
 from training.baskets.recommender.folds import train_on_other_process
 from training.baskets.recommender.trainer import train_recommender
+from training.baskets.similar import fit_similar
 from training.influence import limit_orders, without_catch_alls
 from training.run import Run, TrainedModel
 
@@ -35,22 +36,27 @@ def train_default_baskets(
         "recommender": train_recommender(limited, catalogue, recommender, run),
         "generator": train_generator(limited, generator, run),
     }
+    run.progress("Finding substitutes", 0, 0)
+    vectors = parts["recommender"].bundle.parts["autoencoder"].arrays["vectors"]
+    similar = fit_similar(limited, vectors, run.rng("similar"))
     return TrainedModel(
-        _bundle(sales, {name: part.bundle for name, part in parts.items()}),
+        _bundle(sales, {name: part.bundle for name, part in parts.items()} | {"similar": similar}),
         parts["recommender"].metrics | {"synthetic": parts["generator"].metrics},
         [sentence for part in parts.values() for sentence in part.summary],
     )
 
 
 def train_paper_baskets(sales: TrainingData, config: PaperBasketsConfig, run: Run) -> TrainedModel:
-    paper = train_paper(capped_per_buyer(sales), config, run)
-    return TrainedModel(_bundle(sales, {"paper": paper.bundle}), paper.metrics, paper.summary)
+    limited = capped_per_buyer(sales)
+    paper = train_paper(limited, config, run)
+    parts = {"paper": paper.bundle, "similar": fit_similar(limited, None, run.rng("similar"))}
+    return TrainedModel(_bundle(sales, parts), paper.metrics, paper.summary)
 
 
 def _task(
     sales: TrainingData, catalogue: Catalogue, recommender: RecommenderConfig, generator: GeneratorConfig
 ) -> Bundle:
-    described = {item: (entry.name, entry.category) for item, entry in catalogue.items()}
+    described = {item: (entry.name, entry.category, entry.group) for item, entry in catalogue.items()}
     values = {"items": sales.items, "stores": sales.stores, "catalogue": described}
     configs = {"recommender": asdict(recommender), "generator": asdict(generator)}
     amounts = {"quantities": sales.quantities, "prices": sales.prices}
@@ -62,7 +68,10 @@ def join_training(task: Bundle, run: Run) -> None:
     arrays, values = dict(task.arrays), task.values
     amounts = arrays.pop("quantities"), arrays.pop("prices")
     sales = TrainingData(Baskets(**arrays), values["items"], values["stores"], *amounts)
-    catalogue = {item: Item(*described) for item, described in values["catalogue"].items()}
+    catalogue = {
+        item: Item(name, category, group=group)
+        for item, (name, category, group) in values["catalogue"].items()
+    }
     train_on_other_process(sales, catalogue, RecommenderConfig(**values["recommender"]), run)
     fit_network(sales, GeneratorConfig(**values["generator"]), run)
 
@@ -72,7 +81,11 @@ def _bundle(sales: TrainingData, parts: dict[str, Bundle]) -> Bundle:
     arrays = {"buyers": count_buyers(sales), "dormant": find_dormant(sales)}
     # The generator keeps these codes when a refresh changes the items.
     arrays["generator_codes"] = np.arange(len(sales.items), dtype=np.int32)
-    return Bundle(arrays, values, parts | {"amounts": fit_amounts(sales)})
+    return Bundle(
+        arrays,
+        values,
+        parts | {"amounts": fit_amounts(sales), "prices": Bundle(usual_prices(sales)._asdict())},
+    )
 
 
 def capped_per_buyer(sales: TrainingData) -> TrainingData:

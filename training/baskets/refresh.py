@@ -1,13 +1,16 @@
 """Puts new counts under a trained version's networks."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from app.artifacts.bundle import Bundle
 from app.baskets.recommender.features import CONFIDENCE, EASE
 from app.core.arrays import Floats, Ints
 from app.core.baskets import TrainingData
 from training.baskets.counts import Counts, match_pairs, positions
-from training.baskets.items import find_dormant
+from training.baskets.items import find_dormant, usual_prices
 from training.baskets.recommender.forecast import forecast
 from training.baskets.recommender.item_features import feature_table, growth
 from training.baskets.recommender.neighbours import graph_bundle
@@ -28,18 +31,38 @@ def refreshed(trained: Bundle, counts: Counts, sales: TrainingData) -> Bundle:
         "evidence": graph_bundle(counts.neighbours, table, risen, graph.values["newcomer_demand"]),
         "autoencoder": _autoencoder(recommender, old_codes, named["rate_30"]),
     }
-    dormant = np.append(trained.arrays["dormant"], False)[old_codes]
-    dormant[positions(sales.items, counts.items)] = find_dormant(sales)
+    read = positions(sales.items, counts.items)
+
+    def renewed(old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
+        """An item that only a large shop's older orders hold keeps its value."""
+        values = _carried(old, old_codes)
+        values[read] = new
+        return values
+
+    similar = {name: _carried(old, old_codes) for name, old in trained.parts["similar"].arrays.items()}
+    old_prices = trained.parts["prices"].arrays
+    prices = {name: renewed(old_prices[name], new) for name, new in usual_prices(sales)._asdict().items()}
     new_codes = np.append(positions(trained.values["items"], counts.items), -1)
     return trained.plus(
         arrays={
             "buyers": counts.buyers,
-            "dormant": dormant,
+            "dormant": renewed(trained.arrays["dormant"], find_dormant(sales)),
             "generator_codes": new_codes[trained.arrays["generator_codes"]],
         },
         values={"items": counts.items},
-        parts={"recommender": recommender.plus(arrays={"shared": counts.shared}, parts=parts)},
+        parts={
+            "recommender": recommender.plus(arrays={"shared": counts.shared}, parts=parts),
+            "prices": Bundle(prices),
+            "similar": Bundle(similar),
+        },
     )
+
+
+def _carried(old: NDArray[Any], old_codes: Ints) -> NDArray[Any]:
+    """The rows under their new codes, with zeros for a new item."""
+    rows = old[old_codes]
+    rows[old_codes < 0] = 0
+    return rows
 
 
 def _carry_ease_weights(found: Neighbours, old_codes: Ints, graph: Bundle) -> None:
@@ -60,10 +83,9 @@ def _autoencoder(recommender: Bundle, old_codes: Ints, rates: Floats) -> Bundle:
     autoencoder, graph = recommender.parts["autoencoder"], recommender.parts["evidence"]
     old_rates = graph.arrays["traits"][:, graph.values["item_features"].index("rate_30")]
     learned = autoencoder.arrays["bias"] - _log_shares(old_rates)
-    known = old_codes >= 0
-    bias = (learned[old_codes] * known + _log_shares(rates)).astype(np.float32)
+    bias = (_carried(learned, old_codes) + _log_shares(rates)).astype(np.float32)
     return autoencoder.plus(
-        arrays={"vectors": autoencoder.arrays["vectors"][old_codes] * known[:, None], "bias": bias}
+        arrays={"vectors": _carried(autoencoder.arrays["vectors"], old_codes), "bias": bias}
     )
 
 

@@ -1,6 +1,7 @@
 """Recommendations from the paper's auto-encoder, which takes the cart for a corrupted basket."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from app.baskets.item_index import ItemIndex
 from app.baskets.paper.network import AutoEncoder
 from app.baskets.paper.sampling import ItemSets
 from app.baskets.query import Query, Ranking, Reason
+from app.baskets.reranking.reranker import Reranker
 from app.core.arrays import Floats, Ints, chunks
 from app.core.baskets import Histories
 
@@ -21,29 +23,34 @@ class PaperRecommender:
 
     def __init__(self, bundle: Bundle, item_index: ItemIndex) -> None:
         self._network = AutoEncoder.load(bundle)
-        self._support: Floats = self._network.support.numpy()
         self._index = item_index
+        self.demand = self._per_item(self._network.support.numpy())
+        self._plain = Reranker(item_index, self.demand)
 
-    def recommend(self, queries: Sequence[Query], histories: Histories | None, now: float) -> list[Ranking]:
+    def recommend(
+        self,
+        queries: Sequence[Query],
+        histories: Histories | None,
+        now: float,
+        reranker: Reranker | None = None,
+    ) -> list[Ranking]:
         rankings: list[Ranking] = []
+        rank = partial(self._rank, reranker or self._plain)
         for batch in (queries[chunk] for chunk in chunks(len(queries), _CARTS_AT_ONCE)):
             carts = [query.cart[self._index.has_sales[query.cart]] for query in batch]
-            rankings += map(self._rank, batch, carts, self._network.chances(ItemSets.of(carts)))
+            rankings += map(rank, batch, carts, self._network.chances(ItemSets.of(carts)))
         return rankings
 
-    def _rank(self, query: Query, cart: Ints, outputs: Floats) -> Ranking:
-        chances = np.zeros(len(self._index.items), np.float32)
+    def _rank(self, reranker: Reranker, query: Query, cart: Ints, outputs: Floats) -> Ranking:
         # Training rejects empty inputs, so the network's answer to one means nothing.
-        chances[: len(outputs)] = outputs if len(cart) else self._support
-        chances *= self._index.has_sales * self._index.on_sale
-        allowed = self._index.eligible.copy()
-        allowed[query.cart] = allowed[query.banned] = False
-        items = np.flatnonzero(allowed) if query.only is None else query.only[allowed[query.only]]
-        if len(items) > query.k:
-            items = items[chances[items] >= np.partition(chances[items], -query.k)[-query.k]]
-        items = items[np.argsort(-chances[items], kind="stable")[: query.k]].astype(np.int32)
-        because = self._reasons(cart, items) if query.explain else None
-        return Ranking(items, chances[items], len(cart) > 0, False, because)
+        ranking = reranker.rank_all(query, self._per_item(outputs) if len(cart) else self.demand)
+        because = self._reasons(cart, ranking.items) if query.explain else None
+        return ranking._replace(used_cart=len(cart) > 0, because=because)
+
+    def _per_item(self, outputs: Floats) -> Floats:
+        chances = np.zeros(len(self._index.items), np.float32)
+        chances[: len(outputs)] = outputs
+        return np.asarray(chances * self._index.has_sales * self._index.on_sale)
 
     def _reasons(self, cart: Ints, items: Ints) -> list[list[Reason]]:
         if self._index.is_public:  # this recipe does not count who shares a pair

@@ -10,7 +10,9 @@ from app.baskets.recommender.accumulator import Accumulator, Bags, add_item, add
 from app.baskets.recommender.history_features import HistoryArrays, add_history
 from app.baskets.recommender.neighbours import PROXIES, NeighbourGraph
 from app.baskets.recommender.top_k import int64, keep_highest, sort_key
-from app.core.arrays import Floats, Ints
+from app.baskets.reranking.lists import SETTING, Lists, applies, weight
+from app.baskets.reranking.shortlist import shortlist
+from app.core.arrays import Bools, Floats, Ints
 from app.core.jit import jit_no_alloc
 
 FAVOURITES = 24
@@ -36,6 +38,7 @@ class Candidates(NamedTuple):
 def select_candidates(
     graph: NeighbourGraph,
     requests: Requests,
+    lists: Lists,
     history: HistoryArrays,
     accumulator: Accumulator,
     bags: Bags,
@@ -81,8 +84,13 @@ def select_candidates(
         context[f.SMALLNESS], context[f.COHESION] = smallness / (size + 1e-6), cohesion / max(size, 1)
 
         only = codes[bounds[3 * request + 2] : bounds[3 * request + 3]]
-        pool = only if restricted else graph.bestsellers
-        chosen = _choose(graph, accumulator, used, banned, pool, restricted, wanted)
+        if restricted:
+            for item in only:
+                used = add_item(slots, items, rows, used, item)
+        else:
+            used = _add_untouched(graph, lists, request, accumulator, used, wanted, banned)
+        allowed = _rough_keys(graph, accumulator, used, banned, only, restricted)
+        chosen = shortlist(lists, request, keys, allowed, wanted)
         _write(graph.item_features, accumulator, chosen, out, request)
 
 
@@ -97,29 +105,58 @@ def _prior(rows: Floats, slot: int, forecast: float, cart_size: float) -> float:
 
 
 @jit_no_alloc
-def _choose(
+def _add_untouched(
     graph: NeighbourGraph,
+    lists: Lists,
+    request: int,
     accumulator: Accumulator,
     used: int,
-    banned: int,
-    pool: Ints,
-    only: int,
     wanted: int,
+    banned: int,
 ) -> int:
-    """Leave in the keys the best allowed items: of the pool if `only`, else of its top and those touched."""
-    item_features, eligible, proxies = graph.item_features, graph.eligible, graph.proxies
-    slots, items, rows, keys, context = accumulator
-    if len(graph.cold_items) and not only:
+    """Add the cold items that touched ones lead to, the best sellers, and those of each boost and pin."""
+    slots, items, rows, _, _ = accumulator
+    if len(graph.cold_items):
         for slot in range(used):
             for position in range(graph.cold_starts[items[slot]], graph.cold_starts[items[slot] + 1]):
                 used = add_item(slots, items, rows, used, graph.cold_items[position])
-    missing = len(pool) if only else wanted + banned
-    for position in range(len(pool)):
-        if missing == 0:
+    rules, eligible = lists.rules, graph.eligible
+    used = _add_first(graph.bestsellers, wanted + banned, eligible, lists, request, accumulator, used)
+    for rule in range(len(rules.factors)):
+        if (rules.factors[rule] > 1 or rules.positions[rule]) and applies(lists.active, request, rule):
+            targets = rules.targets[rules.target_starts[rule] : rules.target_starts[rule + 1]]
+            used = _add_first(targets, wanted // 2 + banned, eligible, lists, request, accumulator, used)
+    return used
+
+
+@jit_no_alloc
+def _add_first(
+    pool: Ints, count: int, eligible: Bools, lists: Lists, request: int, accumulator: Accumulator, used: int
+) -> int:
+    """Add from the pool's top, until `count` groups have come that are neither hidden nor buried."""
+    slots, items, rows, _, _ = accumulator
+    groups = lists.items.groups[int64(lists.settings[request, SETTING.one_per_group])]
+    place_of, seen, found = lists.scratch[0], lists.scratch[1], 0
+    for item in pool:
+        if found == count:
             break
-        if only or eligible[pool[position]]:
-            used = add_item(slots, items, rows, used, pool[position])
-            missing -= 1
+        factor = weight(lists.rules, lists.active, request, item) if eligible[item] else 0.0
+        if factor > 0:
+            used = add_item(slots, items, rows, used, item)
+        group = groups[item]
+        if factor >= 1 and (place_of[group] >= found or seen[place_of[group]] != group):
+            place_of[group], seen[found] = found, group
+            found += 1
+    return used
+
+
+@jit_no_alloc
+def _rough_keys(
+    graph: NeighbourGraph, accumulator: Accumulator, used: int, banned: int, pool: Ints, only: int
+) -> int:
+    """Leave in the keys the prior of each allowed item: of the pool if `only`, else of all that have rows."""
+    item_features, eligible, proxies = graph.item_features, graph.eligible, graph.proxies
+    slots, items, rows, keys, context = accumulator
     allowed = int64(0)
     for position in range(len(pool) if only else used):
         slot = int64(slots[pool[position]]) if only else position
@@ -137,7 +174,7 @@ def _choose(
         prior = _prior(rows, slot, item_features[item, f.FORECAST], context[f.SIZE])
         keys[allowed] = sort_key(prior * graph.on_sale[item], item)
         allowed += 1
-    return keep_highest(keys, allowed, wanted)
+    return allowed
 
 
 @jit_no_alloc

@@ -11,10 +11,11 @@ from app.baskets.item_index import ItemIndex
 from app.baskets.query import Query
 from app.baskets.recommender.accumulator import Accumulator, Bags
 from app.baskets.recommender.candidates import FAVOURITES, Candidates, Requests, decode, select_candidates
-from app.baskets.recommender.features import ANONYMOUS, FEATURES
+from app.baskets.recommender.features import ANONYMOUS, FEATURES, FORECAST
 from app.baskets.recommender.history_features import HistoryArrays
 from app.baskets.recommender.neighbours import PROXIES, build_graph
 from app.baskets.recommender.network import Encoder
+from app.baskets.reranking.reranker import Reranker
 from app.core.arrays import Ints, offsets
 from app.core.baskets import Histories
 
@@ -38,12 +39,20 @@ class FeatureExtractor:
         self._encoder = autoencoder.parts["encoder"].fill(Encoder(self._vectors.shape[1]))
         self._spare: int = bundle.values["candidates"]
         self._threads = threading.local()
+        self.demand = self.graph.item_features[:, FORECAST] * item_index.on_sale
+        self.plain = Reranker(item_index, self.demand)
 
     def wanted(self, k: int) -> int:
         """How many candidates are scored to answer with k."""
         return min(self._spare + 2 * k, len(self.graph.item_features))
 
-    def read(self, queries: Sequence[Query], histories: Histories | None, now: float) -> Candidates:
+    def read(
+        self,
+        queries: Sequence[Query],
+        histories: Histories | None,
+        now: float,
+        reranker: Reranker | None = None,
+    ) -> Candidates:
         """Without histories the features are the anonymous ones. With them, each shopper needs a purchase."""
         if not hasattr(self._threads, "accumulator"):
             self._threads.accumulator = Accumulator.blank(len(self.graph.item_features))
@@ -58,7 +67,9 @@ class FeatureExtractor:
             sides = 2
 
         count = len(queries)
-        rows = sum(plan[0] for plan in plans)
+        reranker = reranker or self.plain
+        lists = reranker.lists(queries)
+        rows = sum(plan[0] for plan in plans) + reranker.room_for_pins(queries)
         room = PROXIES * (sum(len(query.cart) for query in queries) + FAVOURITES * count)
         bags = Bags(
             np.empty(room, np.int64),
@@ -71,7 +82,7 @@ class FeatureExtractor:
             np.zeros(count + 1, np.int64), np.empty(rows, np.int32), features, np.empty(count, np.float32)
         )
         requests = Requests(codes, bounds, np.array(plans, np.int64))
-        select_candidates(self.graph, requests, history, self._threads.accumulator, bags, out)
+        select_candidates(self.graph, requests, lists, history, self._threads.accumulator, bags, out)
 
         bagged, filled = bags.starts[-1], out.bounds[-1]
         inputs = (self._vectors, bags.items[:bagged], bags.starts, bags.sizes, bags.weights[:bagged])

@@ -79,7 +79,7 @@ def _proxies(item_index: ItemIndex, sold: Ints, unsold: Ints) -> tuple[Ints, Flo
     shares = np.zeros(proxies.shape, np.float32)
     proxies[sold, 0], shares[sold, 0] = sold, 1
     cold = (item_index.entries[code] for code in unsold.tolist())
-    if len(sold) and any(entry.name or entry.category for entry in cold):
+    if len(sold) and any(entry.name or entry.category or entry.group for entry in cold):
         vectors = term_vectors(map(terms_of, item_index.entries))
         proxies[unsold], cosines = most_similar(vectors, unsold, sold, PROXIES)
         # The constant keeps a faint resemblance from counting as a whole item.

@@ -10,7 +10,8 @@ from app.baskets.query import Query, Ranking
 from app.baskets.recommender.extractor import FeatureExtractor, visits_of
 from app.baskets.recommender.network import Ranker
 from app.baskets.recommender.reasons import reasons
-from app.baskets.recommender.top_k import sort_keys
+from app.baskets.reranking.arranging import Scored
+from app.baskets.reranking.reranker import Reranker
 from app.core.baskets import Histories
 
 _ROWS = 4_096
@@ -22,8 +23,16 @@ class DefaultRecommender:
         self._extractor = FeatureExtractor(bundle, item_index)
         self._ranker = Ranker.load(bundle.parts["head"])
         self._shared = bundle.arrays["shared"] if item_index.is_public else None
+        self.demand, self.graph = self._extractor.demand, self._extractor.graph
 
-    def recommend(self, queries: Sequence[Query], histories: Histories | None, now: float) -> list[Ranking]:
+    def recommend(
+        self,
+        queries: Sequence[Query],
+        histories: Histories | None,
+        now: float,
+        reranker: Reranker | None = None,
+    ) -> list[Ranking]:
+        reranker = reranker or self._extractor.plain
         groups: tuple[list[int], list[int]] = ([], [])
         for position, query in enumerate(queries):
             groups[visits_of(query, histories) != (0, 0)].append(position)
@@ -31,7 +40,7 @@ class DefaultRecommender:
         with torch.inference_mode():
             for group, known in zip(groups, (None, histories), strict=True):
                 for chunk in self._chunks(queries, group):
-                    rankings = self._rank([queries[position] for position in chunk], known, now)
+                    rankings = self._rank([queries[position] for position in chunk], known, now, reranker)
                     answers.update(zip(chunk, rankings, strict=True))
         return [answers[position] for position in range(len(queries))]
 
@@ -43,17 +52,17 @@ class DefaultRecommender:
                 yield group[start:end]
                 start, rows = end, 0
 
-    def _rank(self, queries: list[Query], histories: Histories | None, now: float) -> Iterator[Ranking]:
-        found = self._extractor.read(queries, histories, now)
+    def _rank(
+        self, queries: list[Query], histories: Histories | None, now: float, reranker: Reranker
+    ) -> Iterator[Ranking]:
+        found = self._extractor.read(queries, histories, now, reranker)
         chances = self._ranker(torch.from_numpy(found.features)).sigmoid_().numpy()
         chances *= self._extractor.graph.on_sale[found.items]
-        keys = -sort_keys(chances, found.items)
-        bounds = found.bounds.tolist()
-        used = (found.cart_sizes > 0).tolist()
-        for query, start, end, used_cart in zip(queries, bounds, bounds[1:], used, strict=False):
-            best = keys[start:end].argsort()[: query.k] + start
-            items = found.items[best]
+        lists = reranker.arrange(queries, Scored(found.bounds, found.items, chances))
+        for query, entries, used_cart in zip(queries, lists, (found.cart_sizes > 0).tolist(), strict=True):
             because = (
-                reasons(self._extractor, query, histories, items, self._shared) if query.explain else None
+                reasons(self._extractor, query, histories, entries[0], self._shared)
+                if query.explain
+                else None
             )
-            yield Ranking(items, chances[best], used_cart, histories is not None, because)
+            yield Ranking(*entries, used_cart, histories is not None, because)

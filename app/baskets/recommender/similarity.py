@@ -18,10 +18,14 @@ _BLOCK = 4_096
 _WORD = re.compile(r"\w+")
 
 
+def words_of(name: str | None) -> list[str]:
+    return list(dict.fromkeys(_WORD.findall((name or "").casefold())[:_WORDS]))
+
+
 def terms_of(entry: Item) -> list[Hashable]:
-    """The words of the name, and the category as a whole."""
-    terms: list[Hashable] = [*dict.fromkeys(_WORD.findall((entry.name or "").casefold())[:_WORDS])]
-    return [*terms, (entry.category,)] if entry.category else terms
+    """The words of the name, and the category and the group, each as a whole."""
+    wholes = [(kind, text) for kind, text in (("category", entry.category), ("group", entry.group)) if text]
+    return [*words_of(entry.name), *wholes]
 
 
 def most_similar(vectors: sp.csr_array, asking: Ints, offered: Ints, count: int) -> tuple[Ints, Floats]:

@@ -24,6 +24,16 @@ def sort_key(score: float, code: int) -> int:
 
 
 @jit_no_alloc
+def code_of(key: int) -> int:
+    return LAST_CODE - (key & LAST_CODE)
+
+
+@jit_no_alloc
+def score_of(key: int) -> float:
+    return float(np.int32(key >> CODE_BITS).view(np.float32))
+
+
+@jit_no_alloc
 def keep_highest(keys: Ints, size: int, count: int) -> int:
     """Move the codes of the `count` highest of the first `size` keys to the front, and say how many.
 
@@ -42,7 +52,7 @@ def keep_highest(keys: Ints, size: int, count: int) -> int:
     kept = 0
     for position in range(size):
         key = keys[position]
-        keys[kept] = LAST_CODE - (key & LAST_CODE)
+        keys[kept] = code_of(key)
         kept += key >= low
     return kept
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from app.artifacts.bundle import Bundle
 from app.baskets.generator.amounts import NO_PRICE
-from app.core.arrays import Floats, offsets
+from app.baskets.prices import as_typed
+from app.core.arrays import offsets
 from app.core.baskets import TrainingData
 
 _QUANTILES = 32
@@ -21,11 +22,5 @@ def fit_amounts(sales: TrainingData) -> Bundle:
     middle = (np.arange(starts[-1]) - starts[owner] + 0.5) / kept[owner]
     at = order[offsets(sold)[owner] + (middle * sold[owner]).astype(np.int64)]
     return Bundle(
-        {"starts": starts, "quantities": _as_typed(sales.quantities[at]), "prices": _as_typed(prices[at])}
+        {"starts": starts, "quantities": as_typed(sales.quantities[at]), "prices": as_typed(prices[at])}
     )
-
-
-def _as_typed(values: Floats) -> Floats:
-    """Widened through its shortest text, a float32 2.55 stays 2.55."""
-    distinct, at = np.unique(values, return_inverse=True)
-    return distinct.astype(str).astype(np.float64)[at]

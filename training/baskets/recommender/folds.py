@@ -54,12 +54,12 @@ class Backtest:
     ) -> None:
         self._items, self._config, self._run, self._rng = sales.items, config, run, run.rng("examples")
         whole, self.baskets = counted(sales)
-        self._terms = describe(sales.items, catalogue)
+        self._described = describe(sales.items, catalogue)
         self._fold_size = _fold_size(whole)
         self._cuts = _cuts(whole, config)
         self._lookup = HistoryLookup(self.baskets)
         self._forecaster = Forecaster(whole, self._fold_size, run)
-        self.autoencoder = AutoencoderTrainer(self._terms, config, run)
+        self.autoencoder = AutoencoderTrainer(self._described.terms, config, run)
         sold, first_lines = np.unique(whole.baskets.items, return_index=True)
         self._first_sales = np.zeros(len(sales.items), np.int64)  # limits may have left an item with none
         self._first_sales[sold] = first_lines
@@ -71,7 +71,7 @@ class Backtest:
         forecaster = self._forecaster.learn(cut)
         named |= {"forecast": forecast(forecaster, named)} | repurchases(past)
         sold, item_features = named["rate"] > 0, feature_table(named)
-        found = find_neighbours(past, item_features[:, PRICE], self._terms, self._config.neighbours)
+        found = find_neighbours(past, item_features[:, PRICE], self._described, self._config.neighbours)
         add_ease_weights(found, past, self._config.ridge, self._run.device)
 
         since = past.baskets.starts[cut - self._fold_size]
@@ -100,7 +100,7 @@ def train_on_other_process(
     sales: TrainingData, catalogue: Catalogue, config: RecommenderConfig, run: Run
 ) -> None:
     """The part of a backtest that the other processes of a distributed training run too."""
-    autoencoder = AutoencoderTrainer(describe(sales.items, catalogue), config, run)
+    autoencoder = AutoencoderTrainer(describe(sales.items, catalogue).terms, config, run)
     for _, past, steps in _cuts(counted(sales)[0], config):
         autoencoder.learn(past, steps)
 

@@ -1,12 +1,14 @@
 """Each item's nearest neighbours, with what the baskets say about every such pair."""
 
 from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 
 from app.artifacts.bundle import Bundle
+from app.baskets.item_index import group_codes
 from app.baskets.recommender.features import (
     CONFIDENCE,
     EASE,
@@ -17,30 +19,38 @@ from app.baskets.recommender.features import (
     SIMILARITY,
 )
 from app.baskets.recommender.similarity import term_vectors, terms_of
-from app.core.arrays import Floats
+from app.core.arrays import Floats, Ints
 from app.core.catalogue import UNLISTED, Catalogue
 from training.baskets.recommender.ease import ease_weights
 from training.baskets.recommender.item_features import TrainingWindow
 from training.baskets.recommender.pair_counts import SHRINK, Neighbours, PairSums, count_pairs
+from training.baskets.recommender.variants import borrowed_pairs
 
 _MAX_PREFIX = 20
 
 
-def describe(items: Sequence[str], catalogue: Catalogue) -> sp.csr_array:
-    """Items by their terms. The start of a code counts too, since shops and makers number a range alike."""
+class Described(NamedTuple):
+    terms: sp.csr_array
+    groups: Ints  # the first code of each item's group
+
+
+def describe(items: Sequence[str], catalogue: Catalogue) -> Described:
+    """Among the terms is the start of a code, since shops and makers number a range alike."""
 
     def terms(item: str) -> list[Hashable]:
         prefixes = (("code", item[:length]) for length in range(2, min(len(item), _MAX_PREFIX) + 1))
         return [*terms_of(catalogue.get(item, UNLISTED)), *prefixes]
 
-    return term_vectors(map(terms, items))
+    entries = [catalogue.get(item, UNLISTED) for item in items]
+    return Described(term_vectors(map(terms, items)), group_codes(entries))
 
 
 def find_neighbours(
-    past: TrainingWindow, prices: Floats, terms: sp.csr_array, room: int, earlier: PairSums | None = None
+    past: TrainingWindow, prices: Floats, described: Described, room: int, earlier: PairSums | None = None
 ) -> Neighbours:
     """With every pair feature but the EASE weight. `earlier` stands for the purchases before `past`."""
-    found, presence, co_purchases = count_pairs(past, terms, room, earlier or PairSums.empty(past.item_count))
+    borrowed = borrowed_pairs(past, described.groups)
+    found, presence, co_purchases = count_pairs(past, described.terms, room, earlier, borrowed)
     starts, neighbours, pair_features = found
     sources = np.repeat(np.arange(past.item_count, dtype=np.int32), np.diff(starts))
     holders = (presence[:, 0] + SHRINK[0]).astype(np.float32)

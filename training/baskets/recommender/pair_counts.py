@@ -65,15 +65,20 @@ class _Counts(NamedTuple):
 
 
 def count_pairs(
-    past: TrainingWindow, terms: sp.csr_array, room: int, earlier: PairSums
+    past: TrainingWindow,
+    terms: sp.csr_array,
+    room: int,
+    earlier: PairSums | None = None,
+    borrowed: PairSums | None = None,
 ) -> tuple[Neighbours, Floats, Floats]:
     """The pairs with their rules and similarity, and the `presence` and `co_purchases` of `PairSums`."""
     count, sizes = past.item_count, past.baskets.sizes
+    earlier, borrowed = earlier or PairSums.empty(count), borrowed or PairSums.empty(count)
     by_item = past.baskets.matrix(count).T.tocsr()
     weights = faded(past.ages[:, None], _HALF_LIVES)
     # A pair means less in a large basket, where everything meets everything.
     weights[:, 2:] *= (sizes[:, None] / sizes.mean() + 0.5) ** -0.5
-    presence = by_item @ weights + earlier.presence
+    presence = by_item @ weights + earlier.presence + borrowed.presence
     weights[:, 1] /= np.maximum(sizes - 1, 1)
     sold = presence[:, 0]
     totals = _Counts(
@@ -97,15 +102,13 @@ def count_pairs(
     )
     counts = np.zeros((count, _RULES + 1), np.float32)
     touched, keys = np.empty(count + 1, np.int32), np.empty(count, np.int64)
-    _count_pairs(totals, earlier, similar, room, counts, touched, keys, out)
+    _count_pairs(totals, (earlier, borrowed), similar, room, counts, touched, keys, out)
     found = Neighbours(starts, out.neighbours[: starts[-1]], out.pair_features[: starts[-1]])
-    return found, presence, by_item @ (sizes - 1.0) + earlier.co_purchases
+    return found, presence, by_item @ (sizes - 1.0) + earlier.co_purchases + borrowed.co_purchases
 
 
 def sum_pairs(past: TrainingWindow, terms: sp.csr_array, room: int) -> PairSums:
-    (starts, neighbours, features), presence, co_purchases = count_pairs(
-        past, terms, room, PairSums.empty(past.item_count)
-    )
+    (starts, neighbours, features), presence, co_purchases = count_pairs(past, terms, room)
     sums = features[:, CONFIDENCE : CONFIDENCE + _RULES]
     sums = sums * np.repeat((presence + SHRINK).astype(np.float32), np.diff(starts), 0)
     bought = sums[:, 0] > 0  # the others are only similar
@@ -115,7 +118,7 @@ def sum_pairs(past: TrainingWindow, terms: sp.csr_array, room: int) -> PairSums:
 @jit_no_alloc
 def _count_pairs(
     totals: _Counts,
-    earlier: PairSums,
+    given: tuple[PairSums, PairSums],
     similar: SimilarItems,
     room: int,
     counts: Floats,
@@ -129,11 +132,12 @@ def _count_pairs(
     for item in range(len(counts)):
         size = int64(0)
         counts[item, 0] = 1  # so that it never meets itself
-        for pair in range(earlier.starts[item], earlier.starts[item + 1]):
-            touched[size] = other = earlier.neighbours[pair]
-            size += 1
-            for rule in range(_RULES):
-                counts[other, rule] = earlier.sums[pair, rule]
+        for known in given:
+            for pair in range(known.starts[item], known.starts[item + 1]):
+                touched[size] = other = known.neighbours[pair]
+                size += counts[other, 0] == 0
+                for rule in range(_RULES):
+                    counts[other, rule] += known.sums[pair, rule]
         for position in range(holder_starts[item], holder_starts[item + 1]):
             basket = holders[position]
             for line in range(basket_starts[basket], basket_starts[basket + 1]):

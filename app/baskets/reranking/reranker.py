@@ -1,0 +1,91 @@
+"""The stage as the models call it."""
+
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from app.baskets.item_index import ItemIndex
+from app.baskets.query import RANK_BY, Query, Ranking
+from app.baskets.recommender.top_k import sort_keys
+from app.baskets.reranking.arranging import Entries, Scored, arrange
+from app.baskets.reranking.lists import ItemArrays, Lists, RuleArrays
+from app.baskets.reranking.shortlist import PIN_CANDIDATES, shortlist
+from app.baskets.similar.measure import NO_VECTORS, ItemVectors
+from app.core.arrays import Floats, Ints, offsets
+
+_RANK_BY = {name: code for code, name in enumerate(RANK_BY)}
+_SPARE = 1_000
+"""Where every item has a score, so many more than k are kept for groups and variety to choose from."""
+
+
+class Reranker:
+    """It shares the index's prices and costs, so it follows their changes. Any thread may call it."""
+
+    def __init__(
+        self,
+        item_index: ItemIndex,
+        demand: Floats,
+        growth: Floats | None = None,
+        vectors: ItemVectors = NO_VECTORS,
+        rules: RuleArrays | None = None,
+    ) -> None:
+        count = len(item_index.items)
+        self._index, self._vectors, self._threads = item_index, vectors, threading.local()
+        self._rules = rules or RuleArrays.of([], [], [], count)
+        self._pins = sum(1 << rule for rule in np.flatnonzero(self._rules.positions).tolist())
+        self._items = ItemArrays(
+            np.stack([np.arange(count, dtype=np.int32), item_index.groups]),
+            item_index.id_ranks,
+            item_index.prices,
+            item_index.costs,
+            _usual(demand),
+            np.zeros(count, np.float32) if growth is None else growth,
+        )
+
+    def lists(self, queries: Sequence[Query]) -> Lists:
+        if not hasattr(self._threads, "scratch"):
+            self._threads.scratch = np.zeros((4, len(self._index.items)), np.int64)
+        width = len(self._rules.factors) // 8 + 1
+        settings = [(q.k, _RANK_BY[q.ordering.rank_by], *q.ordering[1:4]) for q in queries]
+        bits = b"".join([query.ordering.rules.to_bytes(width, "little") for query in queries])
+        active = np.frombuffer(bits, np.uint8).reshape(-1, width)
+        return Lists(self._items, self._rules, np.array(settings, np.float64), active, self._threads.scratch)
+
+    def room_for_pins(self, queries: Sequence[Query]) -> int:
+        """The most candidates that `shortlist` adds for them."""
+        if not self._pins:
+            return 0
+        return PIN_CANDIDATES * sum([min((q.ordering.rules & self._pins).bit_count(), q.k) for q in queries])
+
+    def arrange(self, queries: Sequence[Query], scored: Scored) -> list[tuple[Ints, Floats, Ints]]:
+        """Each list's items, their probabilities, and the rules that moved them."""
+        room = sum([query.k for query in queries])
+        out = Entries(
+            np.zeros(len(queries) + 1, np.int64), np.empty(room, np.int64), np.empty(room, np.int32)
+        )
+        arrange(self.lists(queries), self._vectors, scored, out)
+        bounds = out.bounds.tolist()
+        rows = out.rows[: bounds[-1]]
+        items, probabilities = scored.items[rows], scored.probabilities[rows]
+        spans = map(slice, bounds, bounds[1:])
+        return [(items[span], probabilities[span], out.rules[span]) for span in spans]
+
+    def rank_all(self, query: Query, scores: Floats) -> Ranking:
+        """For a model that gives every item a score, in float32 and not negative."""
+        allowed = self._index.eligible.copy()
+        allowed[query.cart] = allowed[query.banned] = False
+        items = np.flatnonzero(allowed) if query.only is None else query.only[allowed[query.only]]
+        keys = sort_keys(scores[items], items)
+        count = shortlist(self.lists([query]), 0, keys, len(keys), 2 * query.k + _SPARE)
+        items = keys[:count].astype(np.int32)
+        return Ranking(*self.arrange([query], Scored(offsets([count]), items, scores[items]))[0])
+
+
+def _usual(demand: Floats) -> Floats:
+    """Each item's demand plus that of a typical line's item, or a faint rise of a rare item would lead."""
+    typical = np.square(demand).sum() / max(demand.sum(), 1e-9)
+    return np.asarray(demand + LIFT_SHARE * typical + 1e-9, np.float32)
+
+
+LIFT_SHARE = 0.5

@@ -1,0 +1,1 @@
+"""Which items a shopper might take instead of each other."""

@@ -1,0 +1,57 @@
+"""Scores every item as a substitute for one."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from app.artifacts.bundle import Bundle
+from app.baskets.item_index import ItemIndex
+from app.baskets.labels import categories_of
+from app.baskets.recommender.features import CONFIDENCE, REVERSE
+from app.baskets.recommender.neighbours import NeighbourGraph
+from app.baskets.recommender.similarity import term_vectors, words_of
+from app.baskets.similar.measure import Behaviour, ItemVectors, similarities
+from app.core.arrays import Floats
+
+_POPULARITY = 1e-4
+"""Where nothing is alike, best sellers come first."""
+_COMPLEMENT_POWER = 3
+
+
+class Substitutes:
+    def __init__(
+        self, bundle: Bundle, item_index: ItemIndex, demand: Floats, graph: NeighbourGraph | None
+    ) -> None:
+        vectors, scales, habits = (np.asarray(bundle.arrays[name]) for name in Behaviour._fields)
+        scales = np.pad(scales, (0, len(demand) - len(scales))) * item_index.has_sales
+        self.vectors = ItemVectors.of(
+            Behaviour(vectors, scales, habits), item_index.prices, _content(item_index)
+        )
+        self._index, self._graph = item_index, graph
+        self._all = np.arange(len(demand), dtype=np.int32)[None]
+        self._floor = _POPULARITY * np.minimum(demand, 1)
+
+    def scores(self, item: int) -> Floats:
+        found = np.empty(self._all.shape, np.float32)
+        similarities(self.vectors, self._all[0, item : item + 1], self._all, found)
+        scores: Floats = np.maximum(found[0] * self._index.on_sale, self._floor)
+        if (graph := self._graph) and graph.has_sales[item]:
+            # What is mostly bought with an item is its complement, however much their buyers have in common.
+            pairs = slice(*graph.starts[item : item + 2])
+            others, features = graph.neighbours[pairs], graph.pair_features[pairs]
+            together = np.minimum(features[:, CONFIDENCE] * features[:, REVERSE], 1) * graph.has_sales[others]
+            scores[others] *= (1 - together) ** _COMPLEMENT_POWER
+        return scores
+
+
+def _content(item_index: ItemIndex) -> sp.csr_array:
+    """The name and the category have equal say. Numbers and units are left out, since they tell the pack."""
+    entries = item_index.entries
+    words = ([word for word in words_of(entry.name) if not _is_measure(word)] for entry in entries)
+    categories = (sorted(categories_of(entry.category)) for entry in entries)
+    both = sp.hstack([term_vectors(words), term_vectors(categories)], "csr")
+    both.data /= np.repeat(np.sqrt(both.power(2).sum(1)), np.diff(both.indptr))
+    return both
+
+
+def _is_measure(word: str) -> bool:
+    return word[0].isdigit() or (len(word) < 3 and word.isascii())

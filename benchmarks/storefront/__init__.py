@@ -1,0 +1,1 @@
+"""Substitutes, variants, the widget's settings, and what rules cost."""
