@@ -34,9 +34,10 @@ def demo(port: Port = 8000, seed: Annotated[int, typer.Option(min=0, help="Of th
             from app.serving.plan import TrainingPlan
             from app.serving.schedule import Schedule
             from pannier.demo.grocer import simulate
+            from pannier.demo.merchandise import merchandise
             from training.job import Job
 
-            grocer = simulate(seed=seed)
+            grocer = merchandise(simulate(seed=seed), seed)
             source = IncomingTransactions(
                 lambda: [grocer.lines],
                 shop.settings.timezone,
