@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import polars as pl
 from sqlalchemy import Connection, delete, select, true
@@ -190,10 +190,12 @@ def read_names(database: Database, texts: Iterable[str]) -> dict[str, str | None
         return {row.item: row.name for row in rows}
 
 
-def read_categories(database: Database, items: Iterable[str]) -> dict[str, str]:
+def read_field(
+    database: Database, field: Literal["category", "group"], items: Iterable[str]
+) -> dict[str, str]:
     with database.read() as connection:
         stored = read_entries(connection, table, items)
-    return {item: entry["category"] for item, entry in stored.items() if "category" in entry}
+    return {item: entry[field] for item, entry in stored.items() if field in entry}
 
 
 def read_aliases(database: Database, texts: Iterable[str]) -> dict[str, str]:
@@ -211,5 +213,8 @@ def _listed(connection: Connection, given: Mapping[str, Mapping[str, Any]]) -> C
     wanted = {}
     for item, row in given.items():
         confirmed = {"named_by": None} if "name" in row else {}
-        wanted[item] = row_changes.without_nulls({**stored.get(item, {}), **row, **confirmed, "listed": True})
+        untagged = {"tags": None} if row.get("tags") == [] else {}  # so that having none is no change
+        wanted[item] = row_changes.without_nulls(
+            {**stored.get(item, {}), **row, **confirmed, **untagged, "listed": True}
+        )
     return changes_between(stored, wanted)

@@ -39,8 +39,16 @@ def apply_profile(sheet: Sheet) -> None:
     """Give each row its product's cells, set aside the rows to skip, and empty the cells that say nothing."""
     profile = sheet.profile
     for product in find(sheet.headers, profile.product)[:1] if profile.product else ():
-        shared = (pl.col(str(index)) for index in find(sheet.headers, *profile.product_columns))
-        sheet.rows = sheet.rows.with_columns(cell.forward_fill().over(str(product)) for cell in shared)
+        shared = {
+            str(index): pl.col(str(index)).forward_fill()
+            for index in find(sheet.headers, *profile.product_columns)
+        }
+        for index in find(sheet.headers, profile.gallery) if profile.gallery else ():
+            shared[str(index)] = pl.col(str(index)).drop_nulls().first()
+        alone = pl.col(str(product)).is_null()
+        sheet.rows = sheet.rows.with_columns(
+            pl.when(alone).then(name).otherwise(cell.over(str(product))) for name, cell in shared.items()
+        )
     for reason, condition in profile.skip.items():
         if (met := holds(sheet, condition)) is not None:
             sheet.set_aside(met & sheet.rows["fault"].is_null(), reason)

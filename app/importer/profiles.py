@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
-from typing import Literal
+from typing import Literal, NotRequired, TypedDict
 
 from app.core.lines import Status
 from app.importer.options import DateOrder
@@ -20,6 +20,24 @@ Kind = Literal["orders", "items"]
 Condition = Mapping[str, str]
 """From headers to patterns that their whole cells must all match, in any letter case. A file without the
 first header never meets it, and a later header that a file lacks is passed over."""
+
+
+class Source(TypedDict):
+    header: str
+    pattern: NotRequired[str]
+    """Its first group is the part of the cell to take. A cell that lacks it gives nothing."""
+    text: NotRequired[str]
+    """What to make of that part, which stands for the `{}` in it."""
+    when: NotRequired[Condition]
+    """The rows for which it holds."""
+
+
+class Sale(TypedDict):
+    """The headers of a sale's price, and of the times between which it holds."""
+
+    price: str
+    starts: str
+    ends: str
 
 
 @dataclass(frozen=True)
@@ -52,6 +70,8 @@ class Profile:
     product: str | None = None
     """The header that a product's rows share. Its `product_columns` stand on the first of them only."""
     product_columns: Sequence[str] = ()
+    gallery: str | None = None
+    """The header under which those rows list the product's pictures, whichever variant a row is of."""
     name_parts: Sequence[str] = ()
     """What an order calls the item, in parts such as " - {Size}". A part whose cell is empty is left out."""
     sold_by_name: bool = False
@@ -60,6 +80,13 @@ class Profile:
     """Between the ids in a cell that holds several."""
     category_pattern: str | None = None
     """Its first group is the category."""
+    derived: Mapping[str, Sequence[Source]] = field(default_factory=dict)
+    """For a group, cost, url or image that is no column as it stands. A row takes the first that it has."""
+    parent: str | None = None
+    """The header under which a variant names its parent's row, by that row's item or derived group."""
+    children: Source | None = None
+    """Where a parent lists its variants instead. Each match of the pattern is one's item."""
+    sale: Sale | None = None
 
     def other_headers(self) -> list[str]:
         """Those that it reads apart from its roles."""
@@ -67,8 +94,16 @@ class Profile:
             header for condition in (*self.skip.values(), *self.unavailable) for header in condition
         )
         parts = (split_part(part)[1] for part in self.name_parts)
-        single = filter(None, [self.product, self.order_id])
-        return [*conditions, *parts, *self.variant, *self.product_columns, *single]
+        sources = (
+            header
+            for sources in self.derived.values()
+            for source in sources
+            for header in (source["header"], *source.get("when", ()))
+        )
+        sale = (self.sale["price"], self.sale["starts"], self.sale["ends"]) if self.sale else ()
+        children = self.children["header"] if self.children else None
+        single = filter(None, [self.product, self.order_id, self.gallery, self.parent, children])
+        return [*conditions, *parts, *sources, *sale, *self.variant, *self.product_columns, *single]
 
 
 _WITHDRAWN = "draft|archived|inactive|disabled|discontinued|deleted|hidden|unpublished|private|trash"

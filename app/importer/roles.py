@@ -16,9 +16,12 @@ from app.importer.vocabulary import LISTS, ORDER_HEADERS, bare_key, count_known,
 Vocabulary = Mapping[str, Sequence[str]]
 
 _DATE = r"^(\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d\d(\d\d)?|\d\d?[-.]\d\d?[-.](19|20)\d\d)($|[ t]\d)"
-_ONE_COLUMN = ("quantity", "price", "line_total", "available", "recommendable", "product_id", "email")
+_ONE_COLUMN = (
+    *("quantity", "price", "line_total", "available", "recommendable", "product_id", "email"),
+    *("cost", "url", "image"),
+)
 _SEVERAL_COLUMNS = ("status", "returned_quantity")
-_SPARE = ("product_id", "email", "updated_at")
+_SPARE = ("product_id", "email", "updated_at", *words.DETAIL_HEADERS)
 """A file can do without these, so it is not refused for having two."""
 
 
@@ -63,6 +66,9 @@ def find_roles(sheet: Sheet, vocabulary: Vocabulary) -> Roles:
     ignored = find(sheet.headers, *profile.ignore)
     for role in (role for role in vocabulary if role not in roles):
         ranks = {index: rank for rank, index in _ranked(sheet.headers, vocabulary[role])}
+        if role == "price":  # "Price (cost)" is no price with a remark
+            costs = vocabulary.get("cost", ())
+            ranks = {index: rank for index, rank in ranks.items() if key(sheet.headers[index]) not in costs}
         found = [
             at for at in free(role, ranks) if at not in ignored and not _contradicts_header(sheet, at, role)
         ]
@@ -174,10 +180,13 @@ def _best(sheet: Sheet, role: str, indices: list[int]) -> list[int]:
 
 
 def _contradicts_header(sheet: Sheet, index: int, role: str) -> bool:
-    """Whether a column's values show that its header means something else than usual."""
+    """Whether a column's values or neighbours show that its header means something else than usual."""
     word = key(sheet.headers[index])
     if word in ("type", "event"):
         return not _mostly(sheet, index, f"^(?:{words.EVENTS})$")
+    if role == "group" and bare_key(sheet.headers[index]) == "itemgroupid":
+        # In a shopping feed it joins variants, but a stock system's item groups are categories.
+        return not find(sheet.headers, "link", "image link")
     if role == "updated_at":
         return not _mostly(sheet, index, r"\d{4}|\d[-/.]\w+[-/.]\d")
     if role == "available" and bare_key(sheet.headers[index]) in words.STOCK:

@@ -130,13 +130,40 @@ ITEM_HEADERS = {
     "product_id": (*ORDER_HEADERS["product_id"], "id"),
     "name": _keys(f"name, {_NAMES}, title, {_LOOSE_ITEMS}, description"),
     "category": ORDER_HEADERS["category"],
-    "price": (*ORDER_HEADERS["price"], *_keys("variant price, regular price, retail price, list price")),
+    "price": (
+        # In an order "Item Cost" is what the shopper paid, but in a product list what the shop did.
+        *(word for word in ORDER_HEADERS["price"] if word != "itemcost"),
+        *_keys("variant price, regular price, retail price, list price"),
+    ),
     "available": (
         *_keys("available, is available, availability, in stock, is in stock, stock status, verfugbar"),
         *STOCK,
     ),
     "recommendable": _keys("recommendable, is recommendable, recommend"),
 }
+DETAIL_HEADERS = {
+    # "Group", "Product group" and "Parent" are often a category, and "Handle" may be a knife's. Taken for
+    # the group, such a column would cut every list down to one item for each of its values.
+    "group": _keys(
+        """item group id, parent sku, parent asin, variant of, product handle, url handle, vaterartikel,
+        vaterartikelnummer"""
+    ),
+    "tags": _keys("tags, product tags, item tags, schlagwörter, schlagworte, étiquettes, etiquetas"),
+    "cost": _keys(
+        """cost per item, unit cost, cost price, item cost, product cost, cost per unit, cost of goods,
+        cost of goods sold, cogs, cost, price (cost), purchase price, buying price, supply price,
+        einkaufspreis, ek preis, prix d'achat, precio de compra, coste, costo, inkoopprijs"""
+    ),
+    "url": _keys("product url, product link, item url, page url, permalink, url, link"),
+    "image": _keys(
+        """image link, image url, image src, product image url, main image url, product image, main image,
+        image, images, image urls, picture url, picture, photo url, photo, thumbnail, bild url, bild,
+        imagen"""
+    ),
+}
+"""A product list's further roles. They play no part in finding a file's header."""
+PARENT = r"parent|variant.?of|vater"
+"""A group under a header that holds one of these is the id of another row."""
 
 UNCLEAR_MONEY = _keys(
     """amount, total, subtotal, value, sales, sales price, sale price, selling price, sales amount, revenue,

@@ -171,7 +171,14 @@ def _first_rejects(rejects: Path) -> list[dict[str, Any]]:
 
 
 def read_item_file(database: Database | None, path: Path, options: FileOptions) -> ItemList:
-    return read_items(path, options, lambda texts: catalogue.read_names(database, texts) if database else {})
+    if database is None:
+        return read_items(path, options)
+    return read_items(
+        path,
+        options,
+        partial(catalogue.read_names, database),
+        partial(catalogue.read_field, database, "group"),
+    )
 
 
 def import_items(database: Database, products: ItemList, name: str, dry_run: bool) -> dict[str, Any]:

@@ -24,7 +24,8 @@ def import_items(
 ) -> None:
     """Merge a product list into the catalogue.
 
-    Roles for --column: item, product_id, name, category, price, available, recommendable.
+    Roles for --column: item, product_id, name, category, price, available, recommendable,
+    group (the product that variants share), tags, cost, url, image.
     """
     from app.core.settings import load_settings
     from app.serving import importing
@@ -46,6 +47,10 @@ def import_items(
     shared.echo_non_goods(report)
     if dry_run:
         echo("Nothing was stored. The first items:")
-        print_rows(list(report["sample"][0]), (item.values() for item in report["sample"]))
+        print_rows(list(report["sample"][0]), (map(_shown, item.values()) for item in report["sample"]))
     else:
         shared.echo_undo(report)
+
+
+def _shown(value: object) -> object:
+    return " | ".join(value) if isinstance(value, list) else value

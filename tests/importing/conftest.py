@@ -32,6 +32,14 @@ class Importer:
     def baskets(self):
         return self.exported().group_by("transaction_id", maintain_order=True).agg("item")["item"].to_list()
 
+    def details(self):
+        """Each listed item's group, tags, cost, url and image."""
+        return {
+            item: (entry.group, entry.tags, entry.cost, entry.url, entry.image)
+            for item, entry in self.catalogue().items()
+            if entry.listed
+        }
+
     def catalogue(self):
         from app.database.items import read_catalogue
         from pannier.terminal import open_shop

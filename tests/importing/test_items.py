@@ -45,7 +45,7 @@ def test_a_listed_row_with_no_id_joins_the_one_stored_item_of_its_name(importer)
     report = importer.report(listings, command="import-items")
     assert report["set_aside"] == {"no id, and not one stored item of that name": 2}
     assert importer.catalogue() == {
-        "7": Item("Fox print", price=12, available=False, listed=True),
+        "7": Item("Fox print", price=12, available=False, listed=True, group="Fox print"),
         "8": Item("Card", name_is_private=True),
         "9": Item("Card", name_is_private=True),
     }

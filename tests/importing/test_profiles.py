@@ -10,7 +10,7 @@ import pytest
 import xlsxwriter
 
 from app.importer.profiles import _profiles
-from app.importer.vocabulary import ITEM_HEADERS, ORDER_HEADERS
+from app.importer.vocabulary import DETAIL_HEADERS, ITEM_HEADERS, ORDER_HEADERS
 
 # Lines as shopper, time, item, quantity, price and status. Then items as name, category, price and available.
 EXPECTED = {
@@ -38,6 +38,9 @@ EXPECTED = {
             "Fern": ("Fern", "Plants", 12.5, True),
             "POT": ("Pot", "Pots", 4, False),
             "Palm": ("Palm", "Plants", 30, False),
+            "HOE": ("Hoe", "Tools", None, True),
+            "HOE-S": ("Hoe - Short", "Tools", 8, True),
+            "Hoe - Long": ("Hoe - Long", "Tools", 7.5, True),
         },
     ),
     "square": (
@@ -65,7 +68,11 @@ EXPECTED = {
     ),
     "magento": (
         [(None, "06-14 09", "HOOD-M", 2, 40, "completed"), (None, "06-15 09", "BAG", 1, 9, "cancelled")],
-        {"BAG": ("Bag", "Gear", 9, False), "HOOD-M": ("Hoodie-M", "Men/Tops", 40, True)},
+        {
+            "BAG": ("Bag", "Gear", 9, False),
+            "HOOD-M": ("Hoodie-M", "Men/Tops", 40, True),
+            "HOOD": ("Hoodie", "Men/Tops", None, True),
+        },
     ),
     "odoo": (
         [
@@ -79,6 +86,46 @@ EXPECTED = {
         [(None, "06-04 09", "310", 2, 6.5, "completed"), (None, "06-05 09", "320", 1, 12, "cancelled")],
         {"310": ("Soup", "Starters", 7, True), "320": ("Pie", "Mains", 12, False)},
     ),
+}
+
+# The same items as group, tags, cost, url and image.
+CDN, SHOP, MEDIA = "https://cdn.example", "https://shop.example", "/media/catalog/product"
+DETAILS = {
+    "shopify": {
+        "CND-L": ("candle", ("gift", "soy wax"), 3.25, "/products/candle", f"{CDN}/a.jpg"),
+        "CND-S": ("candle", ("gift", "soy wax"), 2.1, "/products/candle", f"{CDN}/s.jpg"),
+        "Card": ("card", ("gift",), 0.4, "/products/card", None),
+        "Vase - Blue / Tall": ("vase", (), None, "/products/vase", None),
+    },
+    "woocommerce": {
+        "Fern": ("id:11", ("shade", "green, leafy"), 5.5, "/?p=11", f"{SHOP}/f.jpg"),
+        "POT": ("id:12", (), None, "/?p=12", None),
+        "Palm": ("id:13", (), None, "/?p=13", None),
+        "HOE": ("id:14", ("steel",), 3, "/?p=14", f"{SHOP}/h.jpg"),
+        "HOE-S": ("id:14", ("steel",), 3, "/?p=14", f"{SHOP}/h.jpg"),
+        "Hoe - Long": ("id:14", ("steel",), 4.25, "/?p=14", f"{SHOP}/l.jpg"),
+    },
+    "square": {
+        "Latte": ("Latte", (), 0.8, None, None),
+        "MO-1": ("Mocha", (), 1.1, None, None),
+        "SC-1": ("Scone", (), None, None, None),
+    },
+    "etsy": {
+        "4400": ("Moth print", ("moth", "print"), None, None, f"{CDN}/m.jpg"),
+        "BDG-L": ("Badge", ("badge",), None, None, None),
+        "BDG-S": ("Badge", ("badge",), None, None, None),
+    },
+    "amazon": {"JUG": (None, (), None, None, f"{CDN}/jug.jpg"), "RUL": (None, (), None, None, None)},
+    "magento": {
+        "BAG": (None, (), None, "/bag.html", f"{MEDIA}/b/a/bag.jpg"),
+        "HOOD": ("HOOD", (), None, "/hoodie.html", f"{MEDIA}/h/o/hood.jpg"),
+        "HOOD-M": ("HOOD", (), 17.5, "/hoodie.html", f"{MEDIA}/h/o/hood.jpg"),
+    },
+    "odoo": {
+        "Washer": ("Washer", (), None, None, None),
+        "[B2] Bolt": ("Bolt", ("zinc", "metric"), 0.15, "/shop/bolt-7", None),
+    },
+    "toast": dict.fromkeys(["310", "320"], (None, (), None, None, None)),
 }
 
 
@@ -121,6 +168,7 @@ def test_orders_and_products(importer, platform, save):
     lines = importer.exported("--returns").with_columns(pl.col("time").dt.to_string("%m-%d %H"))
     assert lines.drop("transaction_id", "store").rows() == EXPECTED[platform][0]
     assert {item: entry[:4] for item, entry in importer.catalogue().items()} == EXPECTED[platform][1]
+    assert importer.details() == DETAILS[platform]
 
 
 def test_products_may_come_before_their_orders(importer):
@@ -167,6 +215,10 @@ def test_an_export_with_a_row_per_order_is_refused_with_the_one_to_take(importer
     assert advice in importer.run(f"{headers}\n1,1,1,1,1\n").stderr
 
 
-@pytest.mark.parametrize(("kind", "roles"), [("orders", ORDER_HEADERS), ("items", ITEM_HEADERS)])
+@pytest.mark.parametrize(
+    ("kind", "roles"), [("orders", ORDER_HEADERS), ("items", ITEM_HEADERS | DETAIL_HEADERS)]
+)
 def test_profiles_name_only_roles_that_exist(kind, roles):
-    assert {role for profile in _profiles(kind) for role in profile.columns} <= roles.keys()
+    assert {
+        role for profile in _profiles(kind) for role in (*profile.columns, *profile.derived)
+    } <= roles.keys()

@@ -15,7 +15,8 @@ from app.importer.formats.delimited import lines_of, open_text
 from app.importer.formats.source import BLOCK_ROWS, COLUMNS, Record
 from app.importer.formats.workbooks import read_sheets
 from app.importer.values.ids import VERBATIM_KEY
-from app.importer.vocabulary import LISTS, count_known, key
+from app.importer.values.lists import list_cell
+from app.importer.vocabulary import DETAIL_HEADERS, LISTS, count_known, key
 
 DOCUMENT_BYTES = 200_000_000
 DOCUMENT_OBJECTS, DOCUMENT_VALUES = 5_000_000, 20_000_000
@@ -102,6 +103,10 @@ def read_parquet(path: Path) -> FrameSource:
             frame = frame.with_columns(pl.col(listed).struct.rename_fields(names)).unnest(listed)
         else:
             frame = frame.rename({listed: _line_key("item", set(schema) - {listed})})
+    for name, kind in frame.collect_schema().items():
+        if _is_listing(name) and kind == pl.List(pl.String):
+            cell = pl.col(name).list.drop_nulls().map_elements(list_cell, pl.String)
+            frame = frame.with_columns(cell)
     durations = pl.selectors.duration().dt.total_seconds()
     blobs = pl.selectors.binary() - pl.selectors.by_name(
         [name for name in frame.collect_schema() if count_known([name])]
@@ -179,7 +184,14 @@ def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, str | None]:
             cells |= _flat(value, f"{prefix}{name}.")
         elif not isinstance(value, list):
             cells[prefix + name] = str(value).lower() if isinstance(value, bool) else value
+        elif _is_listing(name) and all(isinstance(entry, str) for entry in value):
+            cells[prefix + name] = list_cell(value)
     return cells
+
+
+def _is_listing(name: str) -> bool:
+    """Whether a list under this name is of a product's tags or pictures, which become one cell."""
+    return key(name) in (*DETAIL_HEADERS["tags"], *DETAIL_HEADERS["image"])
 
 
 def _line_key(name: str, order: Iterable[str]) -> str:

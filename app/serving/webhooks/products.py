@@ -12,7 +12,7 @@ from functools import partial
 from app.core.products import Product, StockLevel
 from app.database import platform_products as table
 from app.database.connection import Database
-from app.database.items import read_categories, read_names
+from app.database.items import read_field, read_names
 from app.database.row_changes import Entry, without_nulls
 from app.importer.item_ids import named_items
 from app.importer.webhooks.events import ProductsChanged
@@ -46,9 +46,11 @@ def change_products(shop: Shop, platform: str, event: ProductsChanged) -> None:
     }
 
     listed = _entries(database, platform, after, stock, _returning(before, after))
-    if not newer:  # a stock level or a late payload must not undo a name that was set in another way since
+    # A stock level, a cost or a late payload must not undo a name that was set in another way since.
+    if all(product.is_inventory_item for product in newer.values()):
+        fields = ("available", "cost") if newer else ("available",)
         listed = {
-            item: without_nulls({"available": entry.get("available")}) for item, entry in listed.items()
+            item: {name: entry[name] for name in fields if name in entry} for item, entry in listed.items()
         }
     gone = _names([*_existing(before), *event.products]) - _names(_existing(after))
     levels = [level for inventory_id in reported for level in known[inventory_id].values()]
@@ -96,14 +98,14 @@ def _entries(
     database: Database, platform: str, products: Products, stock: Mapping[str, Stock], returning: set[str]
 ) -> dict[str, Entry]:
     rows, unsure = [], set()
+    added = {one.inventory_id: one.cells for one in products.values() if one.is_inventory_item}
     # Where a SKU is shared, the first that is on sale gives the name, and that should be the parent.
     for product in sorted(_existing(products), key=lambda one: (one.parent_id or "", one.product_id)):
         if product.cells and product.sold_as:
             parent = products.get(product.parent_id or "")
             own = stock[product.product_id]
-            rows.append(
-                PLATFORMS[platform].product_row(product.cells, (parent and parent.cells) or {}, own.quantity)
-            )
+            cells = product.cells | (added.get(product.inventory_id) or {})
+            rows.append(PLATFORMS[platform].product_row(cells, (parent and parent.cells) or {}, own.quantity))
             if own.may_be_sold_out and product.product_id not in returning:
                 unsure.add(product.sold_as)
     if not rows:
@@ -113,7 +115,7 @@ def _entries(
     for item in unsure & entries.keys():
         if entries[item].get("available"):
             del entries[item]["available"]
-    for item, stored in read_categories(database, entries).items():
+    for item, stored in read_field(database, "category", entries).items():
         if _leaves(stored) == _leaves(entries[item].get("category", "")):
             entries[item]["category"] = stored
     return entries
