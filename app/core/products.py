@@ -32,6 +32,11 @@ class Product(BaseModel):
     deleted: bool = False
     version: Version = Version()
 
+    @property
+    def is_inventory_item(self) -> bool:
+        """Whether it only adds cells to the variant with its `inventory_id`, which may be reported later."""
+        return self.inventory_id is not None and self.parent_id is None
+
 
 class StockLevel(BaseModel):
     inventory_id: str

@@ -17,7 +17,10 @@ _p, _s = platform_products.c, stock_levels.c
 def read_related(
     database: Database, platform: str, products: Collection[Product], inventory_ids: Collection[str]
 ) -> dict[str, Product]:
-    """These products as stored, with their parents and variants, and whatever shares a SKU with those."""
+    """These products as stored, with their parents and variants, and whatever shares a SKU with those.
+
+    The inventory items of all of them come too.
+    """
     with database.read() as connection:
 
         def read(**wanted: Iterable[str | None]) -> dict[str, Product]:
@@ -33,7 +36,10 @@ def read_related(
         parents = {product.parent_id or product.product_id for product in (*products, *known.values())}
         known |= read(product_id=parents, parent_id=parents)
         known |= read(sold_as={product.sold_as for product in (*products, *known.values())})
-        return known | read(product_id={product.parent_id for product in known.values()} - known.keys())
+        return known | read(
+            product_id={product.parent_id for product in known.values()} - known.keys(),
+            inventory_id={product.inventory_id for product in (*products, *known.values())},
+        )
 
 
 def read_levels(database: Database, inventory_ids: Iterable[str]) -> list[StockLevel]:

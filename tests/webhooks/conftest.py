@@ -103,6 +103,12 @@ class Server:
             if entry.listed
         }
 
+    def details(self):
+        return {
+            item: (entry.group, entry.tags, entry.cost, entry.url, entry.image)
+            for item, entry in read_catalogue(self.database).items()
+        }
+
     def available(self):
         return {item for item, entry in read_catalogue(self.database).items() if entry.available}
 

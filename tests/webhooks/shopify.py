@@ -86,7 +86,13 @@ def product(*variants, minute=0, **fields):
     return {
         "id": 10,
         "title": "Candle",
+        "handle": "candle",
         "product_type": "Home",
+        "tags": "gift, soy wax",
+        "images": [
+            {"id": 1, "src": "https://cdn.example/a.jpg"},
+            {"id": 2, "src": "https://cdn.example/b.jpg"},
+        ],
         "status": "active",
         "updated_at": at(minute),
         "variants": list(variants),
@@ -97,3 +103,7 @@ def product(*variants, minute=0, **fields):
 def level(number, available, minute, location=1):
     place = {"inventory_item_id": 100 + number, "location_id": location}
     return place | {"available": available, "updated_at": at(minute)}
+
+
+def inventory_item(number, cost, minute):
+    return {"id": 100 + number, "tracked": True, "cost": cost, "updated_at": at(minute)}

@@ -17,6 +17,7 @@ SAMPLES = [
     ("refunds/create", shopify.refund(10)),
     ("products/update", shopify.product(shopify.variant(11, "Large", "CND-L", 5))),
     ("inventory_levels/update", shopify.level(11, 0, 5)),
+    ("inventory_items/update", shopify.inventory_item(11, "2.50", 5)),
     ("customers/redact", {"customer": {"id": 1, "email": shopify.EMAIL}, "orders_to_redact": [2]}),
     ("order.updated", woocommerce.order(refunds=[{"total": "-1"}])),
     ("product.updated", woocommerce.variation(13, "Pot - Red", "POT-R")),

@@ -88,7 +88,11 @@ def product(product_id, name, sku, minute=0, **fields):
         "catalog_visibility": "visible",
         "price": "3",
         "regular_price": "4",
+        "on_sale": False,
+        "sale_price": "",
         "stock_status": "instock",
+        "tags": [],
+        "images": [],
         "categories": [{"id": 1, "name": "Pots &amp; pans", "slug": "pots"}],
         **times("date_modified", minute),
     } | fields

@@ -5,7 +5,17 @@ import unicodedata
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from app.core import limits
 from app.importer.vocabulary import GUESTS, NO_ITEM
@@ -40,6 +50,13 @@ def _plausible(time: datetime) -> datetime:
     return time
 
 
+def _odd_to_none(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
 def _blank_to_none(value: Any) -> Any:
     return None if value == "" else value
 
@@ -58,6 +75,9 @@ Price = Annotated[Annotated[Amount, Field(ge=0)] | None, BeforeValidator(_blank_
 Time = Annotated[AwareDatetime, AfterValidator(_plausible)]
 LocalTime = Annotated[datetime, AfterValidator(_plausible)]
 Several = Annotated[list[_Entry], Field(max_length=10_000, fail_fast=True)]
+Detail = Annotated[_Entry | None, WrapValidator(_odd_to_none)]
+"""A payload is of use without it, so an odd one says nothing."""
+Link = Annotated[str, Field(max_length=limits.URL_LENGTH)]
 
 
 def cell(value: float | datetime | None) -> str | None:

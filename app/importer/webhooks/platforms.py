@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from app.importer.webhooks import shopify_orders, shopify_products, woocommerce
+from app.importer.webhooks import shopify_orders, shopify_products, woocommerce, woocommerce_products
 from app.importer.webhooks.platform import Platform
 
 _SHOPIFY_ORDER_EVENTS = ("create", "updated", "paid", "cancelled", "fulfilled", "partially_fulfilled")
@@ -39,13 +39,13 @@ PLATFORMS = {
             "order.deleted": woocommerce.read_order_deletion,
             "order.restored": partial(woocommerce.read_order, restored=True),
             "customer.deleted": woocommerce.read_customer_deletion,
-            "product.created": woocommerce.read_product,
-            "product.updated": woocommerce.read_product,
-            "product.published": woocommerce.read_product,
-            "product.deleted": woocommerce.read_product_deletion,
-            "product.restored": partial(woocommerce.read_product, restored=True),
+            "product.created": woocommerce_products.read_product,
+            "product.updated": woocommerce_products.read_product,
+            "product.published": woocommerce_products.read_product,
+            "product.deleted": woocommerce_products.read_product_deletion,
+            "product.restored": partial(woocommerce_products.read_product, restored=True),
         },
-        product_row=woocommerce.product_row,
+        product_row=woocommerce_products.product_row,
         synonyms={"billing_email": "Email (Billing)", "item_product_id": "Product Id"},
     ),
 }

@@ -7,7 +7,9 @@ from app.core.times import microseconds
 from app.importer.webhooks.events import Event, ProductsChanged
 from app.importer.webhooks.fields import (
     Amount,
+    Detail,
     Id,
+    Link,
     OptionalId,
     Payload,
     Price,
@@ -35,6 +37,12 @@ class _Variant(Payload):
     inventory_quantity: Amount | None = None
     inventory_policy: Status | None = None
     inventory_management: Text | None = None
+    image_id: Detail[Id] = None
+
+
+class _Image(Payload):
+    id: Id
+    src: Link
 
 
 class _VariantId(Payload):
@@ -44,7 +52,10 @@ class _VariantId(Payload):
 class _Product(Payload):
     id: Id
     title: Text
+    handle: Detail[Text] = None
     product_type: Text | None = None
+    tags: Detail[str] = None
+    images: Detail[Several[_Image]] = None
     status: Status | None = None
     updated_at: Time
     variants: Several[_Variant]
@@ -71,6 +82,7 @@ class _Disconnected(Payload):
 class _InventoryItem(Payload):
     id: Id
     tracked: bool
+    cost: Detail[Amount] = None
     updated_at: Time
 
 
@@ -85,12 +97,16 @@ def read_product(webhook: Webhook) -> Event:
     version = _version(webhook, max([product.updated_at, *times]))
     ids = [gid.admin_graphql_api_id.rpartition("/")[2] for gid in product.variant_gids]
     ids += [variant.id for variant in product.variants]
+    images = {image.id: image.src for image in product.images or ()}
     shared = {
-        "Handle": product.id,
+        "Handle": product.handle,
         "Title": product.title,
         "Type": product.product_type,
         "Status": product.status,
+        "Image Src": next(iter(images.values()), None),
     }
+    if product.tags is not None:  # an empty cell removes the stored ones
+        shared["Tags"] = product.tags
     event = ProductsChanged(
         products=[
             Product(product_id=product.id, cells=shared, variants=[*map(variant_key, ids)], version=version)
@@ -112,6 +128,7 @@ def read_product(webhook: Webhook) -> Event:
                     "Variant SKU": variant.sku,
                     "Variant Price": cell(variant.price),
                     "Variant Inventory Policy": variant.inventory_policy,
+                    "Variant Image": images.get(variant.image_id or ""),
                 },
                 version=version,
             )
@@ -147,7 +164,14 @@ def read_disconnection(webhook: Webhook) -> Event:
 
 def read_inventory_item(webhook: Webhook) -> Event:
     item = _InventoryItem.model_validate_json(webhook.body)
-    return ProductsChanged(levels=[_tracking(item.id, item.tracked, _version(webhook, item.updated_at))])
+    version = _version(webhook, item.updated_at)
+    costed = Product(
+        product_id=f"inventory item {item.id}",
+        inventory_id=item.id,
+        cells={"Cost per item": cell(item.cost)},
+        version=version,
+    )
+    return ProductsChanged(products=[costed], levels=[_tracking(item.id, item.tracked, version)])
 
 
 def _level(place: _Level | _Disconnected, available: float | None, version: Version) -> Event:

@@ -1,26 +1,20 @@
-"""WooCommerce's payloads, which are those of its REST API, version 3."""
+"""WooCommerce's payloads about orders and customers, which are those of its REST API, version 3."""
 
-import html
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from app.core.products import Cells, Product, Version
-from app.core.times import microseconds
+from app.core.products import Cells, Product
 from app.importer.webhooks import fields
 from app.importer.webhooks.events import (
     ErasureRequested,
     Event,
     OrderChanged,
     OrderDeleted,
-    ProductsChanged,
-    Skipped,
 )
 from app.importer.webhooks.fields import Id, LocalTime, OptionalId, Payload, Several, Text, cell, sold_as
 from app.importer.webhooks.platform import Webhook
-
-_PUBLISHED, _VISIBILITY = "Published", "Visibility in catalog"
 
 
 class _Line(Payload):
@@ -55,22 +49,6 @@ class _Order(_Resource):
     date_modified_gmt: LocalTime | None = None
     line_items: Several[_Line]
     refunds: Several[_Refund] = Field(default_factory=list)
-
-
-class _Category(Payload):
-    name: Text
-
-
-class _Product(_Resource):
-    parent_id: OptionalId = None
-    name: Text
-    sku: fields.Sku = None
-    status: fields.Status
-    catalog_visibility: fields.Status | None = None
-    regular_price: fields.Price = None
-    stock_status: fields.Status
-    categories: Several[_Category] = Field(default_factory=list)
-    date_modified_gmt: LocalTime | None = None
 
 
 def read_order(webhook: Webhook, restored: bool = False) -> Event:
@@ -125,46 +103,9 @@ def _time(local: datetime, gmt: datetime | None, timezone: ZoneInfo) -> datetime
     return exact if exact and exact.astimezone(timezone).replace(tzinfo=None) == local else local
 
 
-def read_product(webhook: Webhook, restored: bool = False) -> Event:
-    product = _Product.model_validate_json(webhook.body)
-    if product.name.startswith("AUTO-DRAFT"):
-        return Skipped(kind="ignored", cause="The variation's product has no name yet.")
-    modified = product.date_modified_gmt
-    updated_us = microseconds(modified.replace(tzinfo=UTC)) if modified else 0
-    changed = Product(
-        product_id=product.id,
-        parent_id=product.parent_id,
-        sold_as=sold_as(product.sku, product.name),
-        cells={
-            "ID": product.id,
-            "SKU": product.sku,
-            "Name": product.name,
-            _PUBLISHED: "1" if product.status == "publish" else "0",
-            _VISIBILITY: product.catalog_visibility,
-            "In stock?": "0" if product.stock_status == "outofstock" else "1",
-            "Regular price": cell(product.regular_price),
-            "Categories": ", ".join(html.unescape(category.name) for category in product.categories),
-        },
-        version=Version(updated_us, webhook.received_us),
-    )
-    return ProductsChanged(products=[changed], restored=restored)
-
-
-def product_row(own: Cells, parent: Cells, _stock: float | None) -> Cells:
-    """A variation has its parent's categories, and is on show only while its parent is."""
-    inherited = {header: parent[header] for header in ("Categories", _VISIBILITY) if parent.get(header)}
-    return own | inherited | ({_PUBLISHED: "0"} if parent.get(_PUBLISHED) == "0" else {})
-
-
 def read_order_deletion(webhook: Webhook) -> Event:
     order_id = _Resource.model_validate_json(webhook.body).id
     return OrderDeleted(order_id=order_id, likely_number=order_id)
-
-
-def read_product_deletion(webhook: Webhook) -> Event:
-    product_id = _Resource.model_validate_json(webhook.body).id
-    version = Version(webhook.received_us)
-    return ProductsChanged(products=[Product(product_id=product_id, deleted=True, version=version)])
 
 
 def read_customer_deletion(webhook: Webhook) -> Event:
