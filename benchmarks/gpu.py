@@ -65,7 +65,7 @@ def main() -> None:
 
 
 def speed(sales: TrainingData, batch_size: int, seconds: float, device: torch.device) -> None:
-    past, terms = TrainingWindow.of(sales), describe(sales.items, {})
+    past, terms = TrainingWindow.of(sales), describe(sales.items, {}).terms
     config = RecommenderConfig(width=WIDTH, batch_size=batch_size)
     forms: dict[str, Callable[[int], object]] = {"dense float32": dense_form(past, batch_size, device)}
     variants = {"Pannier": config}

@@ -34,7 +34,7 @@ def test_the_compiled_step_learns_what_the_plain_one_does(monkeypatch):
         lambda step, **options: compile_(step, backend="aot_eager", fullgraph=True, **options),
     )
     plain, compiled = (
-        AutoencoderTrainer(describe(SALES.items, {}), RecommenderConfig(compiled=flag), Run()).learn(
+        AutoencoderTrainer(describe(SALES.items, {}).terms, RecommenderConfig(compiled=flag), Run()).learn(
             TrainingWindow.of(SALES), 3
         )
         for flag in (False, True)

@@ -19,35 +19,41 @@ _AUTOENCODER_WEIGHT = 0.45
 _SMOOTHED, _MIN_SALES = 16_000, 8
 """So many best sellers, of at least so many sales, are drawn towards their nearest."""
 _CANDIDATES, _NEAREST = 60, 5
-PULLS = (0.8, 0.4)
+_PULLS = (0.8, 0.4)
 
 
 def fit_similar(
     sales: TrainingData,
     autoencoder: Floats | None,
     rng: np.random.Generator,
+    *,
     factors: bool = True,
-    pulls: tuple[float, ...] = PULLS,
+    smooth: bool = True,
 ) -> Bundle:
-    """`autoencoder` has its vector of each item. The last two options are for the benchmark."""
+    """`autoencoder` has its vector of each item. The benchmark leaves out the `factors` or `smooth`."""
     sales = limit_repeats(sales.take(np.flatnonzero(sales.baskets.sizes)[-_NEWEST:]))
-    baskets, buyers = sales.baskets.matrix(len(sales.items)), sales.baskets.buyers()
-    by_buyer = sp.csr_array((np.ones(len(buyers), np.float32), (buyers, np.arange(len(buyers))))) @ baskets
-    by_buyer.data[:] = 1
+    baskets, shoppers = sales.baskets.matrix(len(sales.items)), by_buyer(sales)
     sold = baskets.sum(0)
     parts = [] if autoencoder is None else [_AUTOENCODER_WEIGHT * _unit(autoencoder)]
     if factors:
         parts.append(
-            _unit(_factors(sp.vstack([_weighted(baskets, 0.25), _weighted(by_buyer, 0.35)], "csr"), rng))
+            _unit(_factors(sp.vstack([_weighted(baskets, 0.25), _weighted(shoppers, 0.35)], "csr"), rng))
         )
-    vectors, habits = _unit(np.hstack(parts)), _habits(sales, sold, by_buyer.sum(0))
+    vectors, habits = _unit(np.hstack(parts)), _habits(sales, sold, shoppers.sum(0))
 
     best = np.argsort(-sold, kind="stable")[:_SMOOTHED]
     best, usual = best[sold[best] >= _MIN_SALES], usual_prices(sales)
-    if len(best) > _CANDIDATES:
+    if smooth and len(best) > _CANDIDATES:
         prices = np.where(usual.buyers > 0, usual.prices, np.nan)
-        vectors[best] = _smoothed(vectors[best], sold[best], habits[best], prices[best], pulls)
+        vectors[best] = _smoothed(vectors[best], sold[best], habits[best], prices[best])
     return Bundle(Behaviour.of(vectors, sold, habits)._asdict())
+
+
+def by_buyer(sales: TrainingData) -> sp.csr_array:
+    """Buyers by items, with a one for whatever they have bought."""
+    buyers = sales.baskets.buyers()
+    owners = sp.csr_array((np.ones(len(buyers), np.float32), (buyers, np.arange(len(buyers)))))
+    return (owners @ sales.baskets.matrix(len(sales.items))).sign()
 
 
 def _weighted(sets: sp.csr_array, damping: float) -> sp.csr_array:
@@ -90,9 +96,7 @@ def _habits(sales: TrainingData, sold: Floats, buyers: Floats) -> Floats:
     )
 
 
-def _smoothed(
-    vectors: Floats, sold: Floats, habits: Floats, prices: Floats, pulls: tuple[float, ...]
-) -> Floats:
+def _smoothed(vectors: Floats, sold: Floats, habits: Floats, prices: Floats) -> Floats:
     """Add to each vector those of its most similar items, which averages out the noise within a kind."""
     count = len(vectors)
     table = torch.from_numpy(vectors)
@@ -101,7 +105,7 @@ def _smoothed(
         torch.cat([(block @ offered).topk(_CANDIDATES).indices for block in table.split(1_024)]).int().numpy()
     )
     codes, scores = np.arange(count, dtype=np.int32), np.empty(candidates.shape, np.float32)
-    for pull in pulls:
+    for pull in _PULLS:
         similarities(ItemVectors.of(Behaviour.of(vectors, sold, habits), prices), codes, candidates, scores)
         scores[candidates == codes[:, None]] = 0
         scores[scores < np.sort(scores)[:, -_NEAREST, None]] = 0

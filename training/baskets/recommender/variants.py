@@ -1,4 +1,4 @@
-"""Lends each variant the pairs of its whole product, since one size alone seldom sells enough to show them."""
+"""Lends each variant the pairs of its whole product, since one size seldom sells enough to show them."""
 
 from dataclasses import replace
 
