@@ -8,13 +8,13 @@ from typing import Any
 
 import torch
 from fastapi import FastAPI
-from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
 from app.api import problems
 from app.api.auth import AuthMiddleware
 from app.api.console import OPEN_PAGES, add_console
+from app.api.cors import CrossOriginMiddleware
 from app.api.fast_path import FastPathMiddleware
 from app.api.request_log import RequestLogMiddleware
 from app.api.routers import ROUTERS
@@ -36,15 +36,7 @@ def create_app(kinds: Mapping[str, ServingSpec]) -> ASGIApp:
     start_logging()
     routes = RouteTable(ROUTERS, [*OPEN_PAGES, *_DOCS_PAGES])
     app: ASGIApp = AuthMiddleware(FastPathMiddleware(create_api(settings, kinds), routes))
-    if settings.cors_origins:
-        app = CORSMiddleware(
-            app,
-            settings.cors_origins,
-            allow_methods=["*"],
-            allow_headers=["*"],
-            expose_headers=["X-Request-ID", "Retry-After"],
-        )
-    return RequestLogMiddleware(app, routes)
+    return RequestLogMiddleware(CrossOriginMiddleware(app, routes, settings.cors_origins), routes)
 
 
 def create_api(settings: Settings, kinds: Mapping[str, ServingSpec]) -> FastAPI:
