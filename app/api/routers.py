@@ -12,10 +12,12 @@ from app.api import (
     synthetic,
     transactions,
     webhooks,
+    widget,
 )
 
 _MODULES = (
     recommend,
+    widget,
     propensity,
     synthetic,
     transactions,
