@@ -100,9 +100,12 @@
       font-weight: 500;
       text-decoration: none;
     }
-    a::after { content: ""; position: absolute; inset: 0; } /* the whole card is the link */
+    /* The whole card is the link. */
+    a::after { content: ""; position: absolute; inset: 0; border-radius: var(--pannier-radius, 0.6em); }
+    a:focus-visible { outline: 0; }
+    a:focus-visible::after { outline: 2px solid; outline-offset: 1px; }
     a[part="name"]:hover { text-decoration: underline; }
-    [part="badge"] { font-size: 0.8em; opacity: 0.75; }
+    [part="badge"] { font-size: 0.8em; color: color-mix(in srgb, currentColor 75%, transparent); }
     [part="price"] { margin-top: auto; font-weight: 700; }
     button {
       position: relative;
