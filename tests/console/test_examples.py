@@ -8,8 +8,6 @@ from pathlib import Path
 import polars as pl
 from playwright.sync_api import expect
 
-from tests.support.replies import ok
-
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
@@ -26,12 +24,16 @@ def test_the_storefront_follows_its_cart_with_a_public_key(keyed, storefront, pa
     shutil.copytree(EXAMPLES / "storefront", folder, dirs_exist_ok=True)
     text = (folder / "index.html").read_text().replace("http://127.0.0.1:8000", keyed.url)
     (folder / "index.html").write_text(text.replace("YOUR_PUBLIC_KEY", keyed.keys["public"]))
-    page.goto(url)
     cart = ["flour", "eggs"]
+    with page.expect_response(f"{keyed.url}/recommend") as answered:
+        page.goto(url)
     for _ in range(2):
-        suggested = ok(keyed.http.post("/recommend", json={"items": cart, "k": 4}))["recommendations"]
-        expect(page.get_by_role("button")).to_have_text([entry["name"] for entry in suggested])
-        page.get_by_role("button").first.click()
+        assert answered.value.request.post_data_json["items"] == cart
+        suggested = answered.value.json()["recommendations"]
+        assert len(suggested) == 4
+        expect(page.locator("[part=name]")).to_have_text([entry["name"] for entry in suggested])
+        with page.expect_response(f"{keyed.url}/recommend") as answered:
+            page.get_by_role("button").first.click()
         expect(page.locator("#cart li").last).to_have_text(suggested[0]["name"])
         cart.append(suggested[0]["item"])
 
