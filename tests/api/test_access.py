@@ -24,6 +24,7 @@ SCOPES = {
         "GET /docs/oauth2-redirect",
         "GET /openapi.json",
         "GET /static-offline-docs/{path}",
+        "GET /widget.js",
         "GET /health",
         "GET /ready",
         "POST /webhooks/shopify",
@@ -190,6 +191,19 @@ def test_only_listed_origins_may_call_from_a_page(guarded, origin_, allowed):
     )
     assert [r.headers.get("access-control-allow-origin") for r in (preflight, reply)] == [allowed] * 2
     assert reply.headers["access-control-expose-headers"] == "X-Request-ID, Retry-After"
+
+
+def test_a_listed_origin_may_call_any_route(guarded):
+    reply = guarded.server.http.get("/models", headers={"Origin": SHOP} | key(guarded.keys["read"]))
+    assert (reply.status_code, reply.headers["access-control-allow-origin"]) == (200, SHOP)
+
+
+def test_with_no_key_no_page_elsewhere_may_call_a_public_route(sqlite_server):
+    http, page = sqlite_server.http, {"Origin": SHOP}
+    preflight = http.options("/recommend", headers=page | {"Access-Control-Request-Method": "POST"})
+    for reply in (preflight, http.post("/recommend", json=CART, headers=page)):
+        assert "a web page elsewhere" in refused(reply, 403)
+        assert "access-control-allow-origin" not in reply.headers
 
 
 def test_metrics_add_up_over_the_workers(guarded):

@@ -67,12 +67,11 @@ def storefront(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def keyed(origin, tmp_path_factory, storefront):
+def keyed(origin, tmp_path_factory):
     """Its server runs no jobs, and its client has the admin key."""
-    settings = {"PANNIER_API_KEY": ADMIN, "PANNIER_CORS_ORIGINS": storefront[1]}
-    with restored(origin, tmp_path_factory.mktemp("keyed"), **settings) as site:
-        site.keys = {s: site.json("keys", "create", "--scope", s)["key"] for s in ("public", "read")}
-        site.keys["admin"] = ADMIN
+    with restored(origin, tmp_path_factory.mktemp("keyed"), PANNIER_API_KEY=ADMIN) as site:
+        site.made = {scope: site.json("keys", "create", "--scope", scope) for scope in ("public", "read")}
+        site.keys = {scope: made["key"] for scope, made in site.made.items()} | {"admin": ADMIN}
         site.http = site.serve().http
         site.http.headers["X-API-Key"] = ADMIN
         site.url = str(site.http.base_url)
