@@ -99,6 +99,7 @@
       color: inherit;
       font-weight: 500;
       text-decoration: none;
+      text-wrap: balance;
     }
     /* The whole card is the link. */
     a::after { content: ""; position: absolute; inset: 0; border-radius: var(--pannier-radius, 0.6em); }
@@ -179,7 +180,10 @@
       kind,
       key: read("public-key"),
       items: kind === "home" ? [] : kind === "cart" ? readList(cart ?? "[]") : [item],
-      shopper: read("shopper-id") && { shopper_id: read("shopper-id"), shopper_token: read("shopper-token") },
+      shopper: read("shopper-id") && {
+        shopper_id: element.getAttribute("shopper-id"), // untrimmed, as it was signed
+        shopper_token: read("shopper-token"),
+      },
       fields,
     };
   }
@@ -208,7 +212,7 @@
       try {
         return await post("recommend", { ...body, ...shopper }, key, signal);
       } catch (error) {
-        if (error.status !== 403) throw error;
+        if (![403, 422].includes(error.status)) throw error; // 422 for an overlong id or token
         warn(error.message);
       }
     }

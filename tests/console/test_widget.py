@@ -41,6 +41,7 @@ class Shopfront:
         self.page, self.url, self._keyed, self._folder = page, url, keyed, folder
         self.element, self.names = page.locator(ELEMENT), page.locator("[part=name]")
         self.replies, self.held = [], []
+        page.clock.pause_at("2100-01-01")  # or a busy machine could run into the widget's time limit
         page.on("response", lambda reply: reply.request.method == "POST" and self.replies.append(reply))
         (folder / "theme.css").write_text(THEME)
         (folder / "mug.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="900" height="600"/>')
@@ -167,15 +168,18 @@ def test_a_sold_out_item_gets_substitutes_but_a_cart_with_it_does_not(front, sol
 
 
 def test_the_manuals_token_names_a_shopper_and_a_refused_one_gives_the_anonymous_list(front, keyed):
-    front.open(shopper_id="c17", shopper_token=token_of(keyed, "c17"), bought_label="Schon gekauft")
+    front.open(shopper_id="c17 ", shopper_token=token_of(keyed, "c17 "), k=30, bought_label="Schon gekauft")
     _, entries = front.shown(1)
     assert front.replies[0].json()["basis"] == "shopper"
     bought = ["Schon gekauft" for entry in entries if entry["last_bought"]]
+    assert bought
     expect(front.page.locator("[part=badge]")).to_have_text(bought)
     front.set("shopper-id", "c18")
     asked, _ = front.shown(3)
     assert (front.replies[1].status, asked.keys() & {"shopper_id", "shopper_token"}) == (403, set())
     expect(front.page.locator("[part=badge]")).to_have_count(0)
+    front.set("shopper-token", "a template's error message " * 9)
+    assert front.shown(5)[0] == asked
 
 
 def test_a_cart_is_filled_by_keyboard_also_if_it_was_set_before_the_script_loaded(front):
@@ -223,7 +227,6 @@ def test_a_slow_answer_about_an_older_cart_never_wins(front):
 
 def test_it_takes_no_room_when_anything_fails_and_then_recovers(front, keyed):
     page = front.page
-    page.clock.install()
     with front.warning("unknown or revoked"):
         front.open(kind="cart", items="flour", public_key="wrong")
     assert front.takes_no_room()
