@@ -6,7 +6,7 @@ import numpy as np
 
 from app.core.arrays import Floats, Ints, offsets
 
-RECENT_BUYERS = 15
+RECENT_BUYERS = 30
 
 
 class UsualPrices(NamedTuple):

@@ -5,8 +5,8 @@
   // What each kind of page asks for, unless an attribute says otherwise.
   const DEFAULTS = {
     product: { k: 6, rank_by: "lift", variety: 0.5 },
-    cart: { k: 6, variety: 0.5 },
-    home: { k: 6, variety: 0.5 },
+    cart: { k: 6, variety: 0.3 },
+    home: { k: 6, variety: 0.3 },
     similar: { k: 6 },
   };
 

@@ -17,6 +17,10 @@ class Cart(BaseModel):
     items: list[str]
 
 
+class Product(BaseModel):
+    item: str
+
+
 def create_app() -> FastAPI:
     sales = read_training_data(Path(os.environ["ORDERS"]))
     baskets = sales.baskets.matrix(len(sales.items))
@@ -45,6 +49,16 @@ def create_app() -> FastAPI:
             [
                 {"item": items[at], "probability": score}
                 for at, score in zip(best, scores.tolist(), strict=True)
+            ]
+        )
+
+    @api.post("/similar")
+    async def similar(product: Product) -> Response:
+        best, scores = model.similar_items(code.get(product.item, 0), 11)
+        return _reply(
+            [
+                {"item": items[at], "similarity": score}
+                for at, score in zip(best[1:], scores[1:].tolist(), strict=True)
             ]
         )
 

@@ -25,9 +25,9 @@ from training.run import Run
 
 SETTINGS: dict[str, dict[str, Any]] = {
     "Plain": {},
-    "`variety` 0.5, as on a cart page": {"variety": 0.5},
+    "`variety` 0.3, as on a cart page": {"variety": 0.3},
     "`lift`": {"rank_by": "lift"},
-    "Both, as on a product page": {"rank_by": "lift", "variety": 0.5},
+    "`lift` and `variety` 0.5, as on a product page": {"rank_by": "lift", "variety": 0.5},
 }
 HEADER = ("Commonest item's share of pages", "Bags with only bags", "NDCG@10, one item", "NDCG@10, carts")
 _SHOWN = 6

@@ -150,7 +150,7 @@ def test_the_documented_examples_work(clients):
                 .get("examples", {})
                 .values()
             ):
-                reply = http.request(method, path, json=example["value"])
+                reply = http.request(method, path.format(name="example"), json=example["value"])
                 assert reply.is_success, reply.text
                 assert '"error":{' not in reply.text
                 tried += 1

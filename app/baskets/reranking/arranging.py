@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from app.baskets.recommender.top_k import code_of, int64, score_of, sort_key
 from app.baskets.reranking.lists import SETTING, Lists, applies, is_target, merit, strongest_rule, weight
-from app.baskets.similar.measure import ItemVectors, similarity
+from app.baskets.similar.measure import ItemVectors, sameness
 from app.core.arrays import Floats, Ints
 from app.core.jit import jit_no_alloc
 
 _TAKEN = 2**63 - 1
 _COMPARED = 30
 """For variety, an entry is compared with so many at the top of its list."""
-_REPULSION = 4.0
+_REPULSION = 2.0
 
 
 class Scored(NamedTuple):
@@ -107,7 +107,7 @@ def _fill(
             if variety > 0 and compared[rank] < above:
                 overlap = 0.0
                 for other in range(compared[rank], above):
-                    overlap += similarity(vectors, item, scored.items[rows[other]])
+                    overlap += sameness(vectors, item, scored.items[rows[other]])
                 left = max(1 - variety, 0.01) ** (_REPULSION * overlap)
                 heap[0], compared[rank] = sort_key(score_of(heap[0]) * left, rank), above
             else:

@@ -85,7 +85,4 @@ class Reranker:
 def _usual(demand: Floats) -> Floats:
     """Each item's demand plus that of a typical line's item, or a faint rise of a rare item would lead."""
     typical = np.square(demand).sum() / max(demand.sum(), 1e-9)
-    return np.asarray(demand + LIFT_SHARE * typical + 1e-9, np.float32)
-
-
-LIFT_SHARE = 0.5
+    return np.asarray(demand + typical + 1e-9, np.float32)

@@ -57,7 +57,7 @@ NO_VECTORS = ItemVectors.of(Behaviour.of(np.zeros((0, 1)), np.zeros(0)), np.zero
 
 @jit_no_alloc
 def similarity(items: ItemVectors, item: int, other: int) -> float:
-    vectors, scales, habits, prices, starts, terms, weights = items
+    vectors, scales, habits, prices, starts, _, _ = items
     one, two = unsigned(item), unsigned(other)
     gap = abs(prices[one] - prices[two]) / (prices[one] + prices[two])
     distance, alike = _PRICE_WEIGHT * (gap if gap >= 0 else _UNKNOWN_PRICE_GAP), 0.0
@@ -69,15 +69,28 @@ def similarity(items: ItemVectors, item: int, other: int) -> float:
         for habit in range(len(_HABIT_WEIGHTS)):
             distance += _HABIT_WEIGHTS[habit] * abs(habits[one, habit] - habits[two, habit])
 
-    at, other_at = starts[one], starts[two]
-    if at < starts[item + 1]:
-        alike *= 1 - _CONTENT_WEIGHT
+    if starts[item] < starts[item + 1]:
+        alike += _CONTENT_WEIGHT * (_content(items, item, other) - alike)
+    return min(alike / (1 + distance / 2) ** 2, 1.0)
+
+
+@jit_no_alloc
+def sameness(items: ItemVectors, item: int, other: int) -> float:
+    """What variety avoids. Sales count only for want of names, since complements share buyers too."""
+    is_described = items.starts[item] < items.starts[item + 1]
+    return _content(items, item, other) if is_described else similarity(items, item, other)
+
+
+@jit_no_alloc
+def _content(items: ItemVectors, item: int, other: int) -> float:
+    starts, terms, weights = items.starts, items.terms, items.weights
+    at, other_at, cosine = starts[item], starts[other], 0.0
     while at < starts[item + 1] and other_at < starts[other + 1]:
         term, other_term = terms[at], terms[other_at]
         if term == other_term:
-            alike += _CONTENT_WEIGHT * weights[at] * weights[other_at]
+            cosine += weights[at] * weights[other_at]
         at, other_at = at + (term <= other_term), other_at + (other_term <= term)
-    return min(alike / (1 + distance / 2) ** 2, 1.0)
+    return cosine
 
 
 @jit_no_alloc

@@ -1,5 +1,8 @@
 """Scores every item as a substitute for one."""
 
+from collections import Counter
+from itertools import chain, pairwise
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -14,7 +17,7 @@ from app.core.arrays import Floats
 
 _POPULARITY = 1e-4
 """Where nothing is alike, best sellers come first."""
-_COMPLEMENT_POWER = 3
+_COMPLEMENT_POWER = 6
 
 
 class Substitutes:
@@ -31,27 +34,34 @@ class Substitutes:
         self._floor = _POPULARITY * np.minimum(demand, 1)
 
     def scores(self, item: int) -> Floats:
-        found = np.empty(self._all.shape, np.float32)
-        similarities(self.vectors, self._all[0, item : item + 1], self._all, found)
-        scores: Floats = np.maximum(found[0] * self._index.on_sale, self._floor)
+        found, vectors = np.empty(self._all.shape, np.float32), self.vectors
         if (graph := self._graph) and graph.has_sales[item]:
-            # What is mostly bought with an item is its complement, however much their buyers have in common.
+            # What is mostly bought with an item is its complement, however many buyers they share.
             pairs = slice(*graph.starts[item : item + 2])
-            others, features = graph.neighbours[pairs], graph.pair_features[pairs]
-            together = np.minimum(features[:, CONFIDENCE] * features[:, REVERSE], 1) * graph.has_sales[others]
-            scores[others] *= (1 - together) ** _COMPLEMENT_POWER
-        return scores
+            together = graph.pair_features[pairs, CONFIDENCE] * graph.pair_features[pairs, REVERSE]
+            vectors = vectors._replace(scales=vectors.scales.copy())
+            vectors.scales[graph.neighbours[pairs]] *= (1 - np.minimum(together, 0.9)) ** _COMPLEMENT_POWER
+        similarities(vectors, self._all[0, item : item + 1], self._all, found)
+        return np.asarray(np.maximum(found[0] * self._index.on_sale, self._floor))
 
 
 def _content(item_index: ItemIndex) -> sp.csr_array:
-    """The name and the category have equal say. Numbers and units are left out, since they tell the pack."""
+    """The name and the category have equal say."""
     entries = item_index.entries
-    words = ([word for word in words_of(entry.name) if not _is_measure(word)] for entry in entries)
+    names = [[word for word in words_of(entry.name) if not _is_measure(word)] for entry in entries]
+    # Two words often name a kind, and shops write them apart or as one: "cake stand" and "cakestand".
+    terms = [dict.fromkeys([*words, *map("".join, pairwise(words))]) for words in names]
+    holders = Counter(chain.from_iterable(terms))
+    shared = (
+        [term for term in own if holders[term] > 1 or term in words]
+        for own, words in zip(terms, names, strict=True)
+    )
     categories = (sorted(categories_of(entry.category)) for entry in entries)
-    both = sp.hstack([term_vectors(words), term_vectors(categories)], "csr")
+    both = sp.hstack([term_vectors(shared), term_vectors(categories)], "csr")
     both.data /= np.repeat(np.sqrt(both.power(2).sum(1)), np.diff(both.indptr))
     return both
 
 
 def _is_measure(word: str) -> bool:
+    """Numbers and units tell the pack, not the kind."""
     return word[0].isdigit() or (len(word) < 3 and word.isascii())
