@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -96,7 +96,7 @@ class BasketsModel(Model):
         first = np.zeros(1, np.int32)
         queries = [Query(nothing, 10, nothing), Query(first, 10, nothing, shopper=0, explain=True)]
         rankings = self.recommender.recommend(queries, history, float(history.baskets.day[0]))
-        rankings.append(self.storefront.reranker.rank_all(queries[0], self.substitutes.scores(0)))
+        rankings.append(self.storefront.reranker.rank_all(queries[0], partial(self.substitutes.scores, 0)))
         return np.concatenate([ranking.probabilities for ranking in rankings])
 
     def for_public(self) -> Self:

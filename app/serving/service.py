@@ -21,7 +21,7 @@ from app.serving.propensity import Answer, PropensityRequest, propensity
 from app.serving.recommend import recommend
 from app.serving.registry import Registry
 from app.serving.shop import Shop
-from app.serving.similar import similar
+from app.serving.similar import quick_similar, similar
 from app.serving.storefront.requests import RecommendRequest, SimilarRequest
 from app.serving.synthetic import Generation, GenerationRequest
 from app.serving.webhooks.receiver import Receiver
@@ -89,7 +89,8 @@ class Service(Shop):
         return await (self._anonymous if cart.shopper_id is None else self._personal)[public].submit(cart)
 
     async def similar(self, request: SimilarRequest, public: bool) -> Reply:
-        return await self.compute(lambda: similar(self._baskets(public), request))
+        model = self._baskets(public)
+        return quick_similar(model, request) or await self.compute(similar, model, request)
 
     async def recommend_all(self, carts: list[RecommendRequest], public: bool = False) -> list[Reply]:
         run = self.compute if all(cart.shopper_id is None for cart in carts) else self.read

@@ -50,12 +50,12 @@ def simulate(products: int, orders: int, seed: int = 0) -> ClothesShop:
     return ClothesShop(training_data_from_lines(lines), catalogue, worn_with)
 
 
-def partners_found(shop: ClothesShop, with_groups: bool) -> dict[str, float]:
+def partners_found(shop: ClothesShop, with_groups: bool, config: RecommenderConfig) -> dict[str, float]:
     """By the size in the cart: the share of its product's partners among five entries, one to a product."""
     known = {
         item: entry if with_groups else entry._replace(group=None) for item, entry in shop.catalogue.items()
     }
-    bundle = train_recommender(shop.sales, known, RecommenderConfig(), Run()).bundle
+    bundle = train_recommender(shop.sales, known, config, Run()).bundle
     item_index = ItemIndex(shop.sales.items, shop.catalogue)
     groups = [str(entry.group) for entry in item_index.entries]
     queries = [
@@ -82,7 +82,7 @@ def main() -> None:
     print(f"{hardware()}\n")
     shop = simulate(products=300, orders=6_000)
     rows = (
-        (title, partners_found(shop, groups))
+        (title, partners_found(shop, groups, RecommenderConfig()))
         for title, groups in (("Names alone", False), ("With groups", True))
     )
     print_table(

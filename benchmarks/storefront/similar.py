@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -72,7 +73,8 @@ def own(sales: TrainingData, kinds: list[str]) -> Iterator[tuple[str, Scorer]]:
         item_index = ItemIndex(sales.items, catalogue, None, usual_prices(sales) if amounts else None)
         recommender = DefaultRecommender(trained, item_index)
         bundle = replace(bundle, arrays={**bundle.arrays, "habits": bundle.arrays["habits"] * amounts})
-        return Substitutes(bundle, item_index, recommender.demand, recommender.graph).scores
+        substitutes = Substitutes(bundle, item_index, recommender.demand, recommender.graph)
+        return partial(substitutes.scores, others=np.arange(len(sales.items), dtype=np.int32))
 
     yield "The auto-encoder's vectors", scorer(fit(vectors, factors=False, smooth=False), {}, amounts=False)
     yield "Factors of baskets and shoppers", scorer(fit(None, smooth=False), {}, amounts=False)

@@ -1,5 +1,6 @@
 """What rules, groups, filters and substitutes cost on Ta-Feng, beside ALS. Needs wrk and two idle cores."""
 
+import time
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,7 +11,7 @@ from benchmarks.common import hardware, parser, print_table
 from benchmarks.speed.harness import FIRST_CORE, Home, Server, half_carts, new_home
 from benchmarks.speed.serving import PEER
 
-_ROUNDS = 5
+_ROUNDS, _PAGES = 7, 5_000
 
 
 def dress(server: Server, best_first: list[str]) -> None:
@@ -35,6 +36,17 @@ def dress(server: Server, best_first: list[str]) -> None:
         targets = {"tags": [f"t{number}"]} if number % 2 else {"items": best_first[500 + 20 * number :][:20]}
         condition = {"when_cart_has": {"items": best_first[number::50][:10]}} if number >= 5 else {}
         server.ask(f"/rules/rule-{number}", actions[number % 3] | targets | condition, "PUT")
+
+
+def first_similar(plain: Server, dressed: Server, carts: list[list[str]]) -> float:
+    """The median seconds. After this both servers know the nearest of each page's item."""
+    seconds = []
+    for item in {cart[0] for cart in carts[:_PAGES]}:
+        start = time.perf_counter()
+        plain.ask("/similar", {"item": item})
+        seconds.append(time.perf_counter() - start)
+        dressed.ask("/similar", {"item": item})
+    return median(seconds)
 
 
 def main() -> None:
@@ -62,7 +74,8 @@ def main() -> None:
         def asking(**fields: object) -> Path:
             return home.bodies("-".join(["cart", *fields]), ({"items": cart, **fields} for cart in carts))
 
-        pages = home.bodies("pages", ({"item": cart[0]} for cart in carts))
+        pages = home.bodies("pages", ({"item": cart[0]} for cart in carts[:_PAGES]))
+        print(f"An item's first `/similar`: {1000 * first_similar(plain, dressed, carts):.1f} ms\n")
         runs = {
             "`implicit` ALS": (peer, "/als", asking()),
             "`/recommend`, plain": (plain, "/recommend", asking()),

@@ -31,6 +31,7 @@ def eventually(condition, seconds=60):
 
 class Process:
     def __init__(self, command, folder, env, **options):
+        self.folder = folder
         self._log = Path(tempfile.mkstemp(dir=folder, suffix=".log")[1])
         with self._log.open("w") as log:
             self.popen = subprocess.Popen(

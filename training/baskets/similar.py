@@ -1,5 +1,7 @@
 """Learns a vector for each item, such that those which stand in for each other lie close."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import scipy.sparse as sp
 import torch
@@ -73,11 +75,12 @@ def _factors(sets: sp.csr_array, rng: np.random.Generator) -> Floats:
     """
     count = sets.shape[1]
     width = min(max(count // _ITEMS_A_COLUMN, 8), _MAX_WIDTH, count - 1) + 1
-    blocks = [sets[block] for block in chunks(sets.shape[0], 32_768)]
-    product = rng.standard_normal((count, width), np.float32)
-    for _ in range(_ITERATIONS):
-        basis = torch.linalg.qr(torch.from_numpy(product)).Q.contiguous().numpy()
-        product = sum((block.T @ (block @ basis) for block in blocks), np.zeros_like(basis))
+    product, transposed = rng.standard_normal((count, width), np.float32), sets.T.tocsr()
+    with ThreadPoolExecutor(torch.get_num_threads()) as threads:
+        for _ in range(_ITERATIONS):
+            basis = torch.linalg.qr(torch.from_numpy(product)).Q.numpy()
+            slices = (basis[:, columns] for columns in chunks(width, 32))  # narrow enough for the cache
+            product = np.hstack(list(threads.map(lambda some: transposed @ (sets @ some), slices)))
     squares, rotation = np.linalg.eigh(basis.T @ product)
     return np.asarray(basis @ (rotation * np.sqrt(np.maximum(squares, 0)))[:, :-1])
 

@@ -43,7 +43,7 @@ class PaperRecommender:
 
     def _rank(self, reranker: Reranker, query: Query, cart: Ints, outputs: Floats) -> Ranking:
         # Training rejects empty inputs, so the network's answer to one means nothing.
-        ranking = reranker.rank_all(query, self._per_item(outputs) if len(cart) else self.demand)
+        ranking = reranker.rank_all(query, (self._per_item(outputs) if len(cart) else self.demand).take)
         because = self._reasons(cart, ranking.items) if query.explain else None
         return ranking._replace(used_cart=len(cart) > 0, because=because)
 

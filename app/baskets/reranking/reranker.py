@@ -1,7 +1,7 @@
 """The stage as the models call it."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from app.baskets.similar.measure import NO_VECTORS, ItemVectors
 from app.core.arrays import Floats, Ints, offsets
 
 _RANK_BY = {name: code for code, name in enumerate(RANK_BY)}
-_SPARE = 1_000
+_SPARE = 300
 """Where every item has a score, so many more than k are kept for groups and variety to choose from."""
 
 
@@ -71,15 +71,16 @@ class Reranker:
         spans = map(slice, bounds, bounds[1:])
         return [(items[span], probabilities[span], out.rules[span]) for span in spans]
 
-    def rank_all(self, query: Query, scores: Floats) -> Ranking:
-        """For a model that gives every item a score, in float32 and not negative."""
+    def rank_all(self, query: Query, score: Callable[[Ints], Floats]) -> Ranking:
+        """For a model that scores all the allowed items at once, in float32 and not negative."""
         allowed = self._index.eligible.copy()
         allowed[query.cart] = allowed[query.banned] = False
         items = np.flatnonzero(allowed) if query.only is None else query.only[allowed[query.only]]
-        keys = sort_keys(scores[items], items)
-        count = shortlist(self.lists([query]), 0, keys, len(keys), 2 * query.k + _SPARE)
-        items = keys[:count].astype(np.int32)
-        return Ranking(*self.arrange([query], Scored(offsets([count]), items, scores[items]))[0])
+        scores = score(items.astype(np.int32))
+        keys = sort_keys(scores, items)
+        kept = keys[: shortlist(self.lists([query]), 0, keys, len(keys), 2 * query.k + _SPARE)]
+        scored = Scored(offsets([len(kept)]), kept.astype(np.int32), scores[items.searchsorted(kept)])
+        return Ranking(*self.arrange([query], scored)[0])
 
 
 def _usual(demand: Floats) -> Floats:

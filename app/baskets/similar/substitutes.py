@@ -1,4 +1,4 @@
-"""Scores every item as a substitute for one."""
+"""Scores items as substitutes for one."""
 
 from collections import Counter
 from itertools import chain, pairwise
@@ -12,9 +12,11 @@ from app.baskets.labels import categories_of
 from app.baskets.recommender.features import CONFIDENCE, REVERSE
 from app.baskets.recommender.neighbours import NeighbourGraph
 from app.baskets.recommender.similarity import term_vectors, words_of
+from app.baskets.recommender.top_k import sort_keys
 from app.baskets.similar.measure import Behaviour, ItemVectors, similarities
-from app.core.arrays import Floats
+from app.core.arrays import Floats, Ints
 
+NEAREST = 256
 _POPULARITY = 1e-4
 """Where nothing is alike, best sellers come first."""
 _COMPLEMENT_POWER = 6
@@ -30,19 +32,30 @@ class Substitutes:
             Behaviour(vectors, scales, habits), item_index.prices, _content(item_index)
         )
         self._index, self._graph = item_index, graph
-        self._all = np.arange(len(demand), dtype=np.int32)[None]
         self._floor = _POPULARITY * np.minimum(demand, 1)
+        # Takes memory only as its rows are filled.
+        self._nearest = np.zeros((len(demand), min(NEAREST, len(demand))), np.int32)
+        self.has_nearest = np.zeros(len(demand), bool)
 
-    def scores(self, item: int) -> Floats:
-        found, vectors = np.empty(self._all.shape, np.float32), self.vectors
+    def scores(self, item: int, others: Ints) -> Floats:
+        found, vectors = np.empty((1, len(others)), np.float32), self.vectors
         if (graph := self._graph) and graph.has_sales[item]:
             # What is mostly bought with an item is its complement, however many buyers they share.
-            pairs = slice(*graph.starts[item : item + 2])
+            pairs = slice(graph.starts[item], graph.starts[item + 1])
             together = graph.pair_features[pairs, CONFIDENCE] * graph.pair_features[pairs, REVERSE]
             vectors = vectors._replace(scales=vectors.scales.copy())
             vectors.scales[graph.neighbours[pairs]] *= (1 - np.minimum(together, 0.9)) ** _COMPLEMENT_POWER
-        similarities(vectors, self._all[0, item : item + 1], self._all, found)
-        return np.asarray(np.maximum(found[0] * self._index.on_sale, self._floor))
+        similarities(vectors, np.array([item], np.int32), others[None], found)
+        return np.asarray(np.maximum(found[0] * self._index.on_sale[others], self._floor[others]))
+
+    def nearest(self, item: int) -> Ints:
+        """In or out of stock, and sorted by code. The first call for an item compares it with all others."""
+        if not self.has_nearest[item]:
+            codes, count = np.arange(len(self._floor), dtype=np.int32), self._nearest.shape[1]
+            keys = sort_keys(self.scores(item, codes), codes)
+            self._nearest[item] = np.sort(np.argpartition(keys, -count)[-count:])
+            self.has_nearest[item] = True
+        return np.asarray(self._nearest[item])
 
 
 def _content(item_index: ItemIndex) -> sp.csr_array:

@@ -30,8 +30,8 @@ class Storefront:
         vectors: ItemVectors,
     ) -> None:
         self._index, self.rule_set = item_index, rule_set
-        self._rules = RuleIndex(rule_set, item_index, demand)
-        self.reranker = Reranker(item_index, demand, growth, vectors, self._rules.arrays)
+        self.rules = RuleIndex(rule_set, item_index, demand)
+        self.reranker = Reranker(item_index, demand, growth, vectors, self.rules.arrays)
 
     def query(
         self,
@@ -41,7 +41,7 @@ class Storefront:
         min_probability: float = 0,
     ) -> Query:
         """`given` is the cart, or the item for which others are wanted."""
-        item_index, rules = self._index, self._rules
+        item_index, rules = self._index, self.rules
         cart = item_index.codes(given)
         one_per_group = not request.variants and request.candidates is None
         banned = item_index.codes(request.exclude) if request.exclude else _NOTHING
@@ -96,7 +96,7 @@ class Storefront:
             found = [
                 {"item": items[code], score: value, "name": catalogue[code].name} for code, value in scored
             ]
-        if names := self._rules.names:
+        if names := self.rules.names:
             for one, rule in zip(found, ranking.rules.tolist(), strict=True):
                 if rule >= 0:
                     one["rule"] = names[rule]

@@ -40,6 +40,15 @@ class ListRequest(StrictModel):
         filters = self.categories, self.exclude_categories, self.tags, self.min_price, self.max_price
         return filters.count(None) < len(filters)
 
+    def is_light(self) -> bool:
+        """Whether the event loop may answer it."""
+        longest = max(self.k, len(self.candidates or ()), len(self.exclude or ()))
+        return (
+            longest <= _LIGHT
+            and (not self.variety or self.k <= _LIGHT_WITH_VARIETY)
+            and not self.filters_catalogue()
+        )
+
 
 class RecommendRequest(ListRequest):
     items: list[Id] = Field(
@@ -65,9 +74,9 @@ class RecommendRequest(ListRequest):
         return self.rank_by not in ("probability", "lift")
 
     def is_light(self) -> bool:
-        longest = max(self.k, len(self.items), len(self.candidates or ()), len(self.exclude or ()))
-        heavy = self.explain or self.ranks_catalogue() or self.filters_catalogue()
-        return not heavy and longest <= _LIGHT and (not self.variety or self.k <= _LIGHT_WITH_VARIETY)
+        return (
+            len(self.items) <= _LIGHT and not (self.explain or self.ranks_catalogue()) and super().is_light()
+        )
 
 
 class SimilarRequest(ListRequest):

@@ -8,7 +8,7 @@ import numpy as np
 
 from app.baskets.item_index import ItemIndex
 from app.baskets.reranking.lists import RuleArrays
-from app.core.arrays import Bools, Floats
+from app.core.arrays import Bools, Floats, Ints
 from app.serving.storefront.rules import RuleSet, Selection
 
 _FACTORS = {"hide": 0.0, "pin": 1.0}
@@ -26,6 +26,7 @@ class RuleIndex:
             len(item_index.items),
         )
 
+        self._raising = _bits(rule.action == "pin" or (rule.factor or 0) > 1 for rule in rules)
         self._for_any_cart = _bits(rule.when_cart_has is None for rule in rules)
         self._anywhere = _bits(rule.placements is None for rule in rules)
         by_item, by_placement = (
@@ -56,6 +57,16 @@ class RuleIndex:
         for item in cart:
             found |= self._by_item.get(item, 0)
         return found & self._by_placement.get(placement, self._anywhere)
+
+    def raised(self, rules: int) -> list[Ints]:
+        """The targets of each pin and boost among these rules."""
+        rules &= self._raising
+        starts, targets = self.arrays.target_starts, self.arrays.targets
+        return [
+            targets[starts[rule] : starts[rule + 1]]
+            for rule in range(rules.bit_length())
+            if rules >> rule & 1
+        ]
 
 
 def _selected(selection: Selection, item_index: ItemIndex) -> Bools:
