@@ -9,7 +9,7 @@ from app.api.common import ServiceDep, examples, reply
 from app.api.routing import MIB, Scope, access
 from app.api.schemas import Items, Merged
 from app.core import limits
-from app.core.catalogue import search
+from app.core.search import search
 from app.database.items import delete_item, set_items
 from app.serving.fields import Id, Label, StrictModel, Text, Url
 
@@ -63,8 +63,8 @@ async def search_items(
     offset: Annotated[int, Query(ge=0)] = 0,
 ) -> Response:
     """Items that hold every word, in any letter case and with or without accents; closest first."""
-    catalogue = shop.registry.snapshot.catalogue
-    found = await shop.compute(search, catalogue, q)
+    snapshot = shop.registry.snapshot
+    catalogue, found = snapshot.catalogue, await shop.compute(search, snapshot.search_entries, q)
     page = [{"item": item, **catalogue[item].document()} for item in found[offset : offset + limit]]
     return reply({"items": page, "total": len(found)})
 

@@ -1,7 +1,6 @@
 """What a shop says about its items, apart from selling them."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -39,25 +38,3 @@ def is_custom(item: str, entry: Item) -> bool:
     """Whether it may be a line that a customer typed: it goes by its name, and is unlisted or hidden."""
     goes_by_name = entry.name == item if entry.name else not _CODE.fullmatch(item)
     return goes_by_name and not (entry.listed and entry.recommendable)
-
-
-def search(catalogue: Catalogue, query: str) -> list[str]:
-    """The items whose id, name or category hold every word: an exact id first, then the closest names."""
-    words = folded(query).split()
-    if not words:
-        return sorted(catalogue)
-    phrase, found = " ".join(words), []
-    for item, entry in catalogue.items():
-        text = folded(f"{item} {entry.name or ''} {entry.category or ''}")
-        if all(word in text for word in words):
-            label = folded(entry.name or item)
-            found.append(
-                (item != query.strip(), not label.startswith(phrase), phrase not in label, len(label), item)
-            )
-    return [item for *_, item in sorted(found)]
-
-
-def folded(text: str) -> str:
-    if text.isascii():
-        return text.lower()
-    return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))

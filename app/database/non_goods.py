@@ -5,7 +5,7 @@ Nearly every rule needs the whole name to fit, since a tip jar and a carriage la
 
 import re
 
-from app.core.catalogue import folded
+from app.core.search import folded
 
 _WORD = re.compile(r"[^\W\d_]+")
 _REMARK = re.compile(r"\(.*?\)|\[.*?\]")

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from app.core.catalogue import Catalogue, Item
 from app.core.errors import BadInput, NotFound, PannierError, Unavailable
+from app.core.search import SearchEntry, search_entries
 from app.database.items import CatalogueRevision, read_catalogue, read_catalogue_revision
 from app.database.rules import read_rules_revision
 from app.database.versions import Pointer, read_pointers
@@ -36,6 +37,7 @@ class ModelSnapshot(NamedTuple):
     pointers: Mapping[str, Pointer]
     failures: Mapping[str, Failure]
     catalogue: dict[str, Item]
+    search_entries: dict[str, SearchEntry]
 
     def model(self, name: str, kind: type[_Model]) -> _Model:
         if not isinstance(model := self.models.get(name), kind):
@@ -66,7 +68,7 @@ class ModelSnapshot(NamedTuple):
 class Registry:
     def __init__(self, shop: Shop, has_public_key: Callable[[], bool] = lambda: False) -> None:
         self._shop, self._has_public_key, self._refreshing = shop, has_public_key, threading.Lock()
-        self.snapshot = ModelSnapshot({}, {}, {}, {})
+        self.snapshot = ModelSnapshot({}, {}, {}, {}, {})
         self._revision = CatalogueRevision(-1, -1)
         self._rules, self._rules_revision = NO_RULES, -1
 
@@ -77,7 +79,8 @@ class Registry:
                 read_pointers(self._shop.database),
                 read_catalogue_revision(self._shop.database),
             )
-            models, catalogue = self._follow_catalogue(revision)
+            current = self._follow_catalogue(revision)
+            models, catalogue = dict(current.models), current.catalogue
             old_failures, failures = self.snapshot.failures, {}
             for name, (_, version) in pointers.items():
                 is_loaded = name in models and models[name].version == version
@@ -91,7 +94,8 @@ class Registry:
                 baskets.follow_rules(self._current_rules())
             for model in models.values() if self._has_public_key() else ():
                 model.for_public()  # built here, so that no request waits for it
-            self.snapshot, self._revision = ModelSnapshot(models, pointers, failures, catalogue), revision
+            self.snapshot = current._replace(models=models, pointers=pointers, failures=failures)
+            self._revision = revision
             return self.snapshot
 
     def _current_rules(self) -> RuleSet:
@@ -100,19 +104,23 @@ class Registry:
             self._rules_revision = revision
         return self._rules
 
-    def _follow_catalogue(self, now: CatalogueRevision) -> tuple[dict[str, Model], dict[str, Item]]:
+    def _follow_catalogue(self, now: CatalogueRevision) -> ModelSnapshot:
         """Unless items were deleted, only those that changed are read."""
-        models, catalogue = dict(self.snapshot.models), self.snapshot.catalogue
+        old = self.snapshot
         if now == self._revision:
-            return models, catalogue
+            return old
         if now.deleted_items != self._revision.deleted_items or now.revision < self._revision.revision:
             catalogue, changed = read_catalogue(self._shop.database), None
+            searched = search_entries(catalogue)
         else:
             changed = read_catalogue(self._shop.database, self._revision.revision)
-            if not changed.keys() <= catalogue.keys():  # a request may be iterating over it
-                catalogue = dict(catalogue)
+            catalogue, searched = old.catalogue, old.search_entries
+            if not changed.keys() <= catalogue.keys():  # a request may be iterating over them
+                catalogue, searched = dict(catalogue), dict(searched)
             catalogue.update(changed)
-        return {name: model.with_catalogue(catalogue, changed) for name, model in models.items()}, catalogue
+            searched.update(search_entries(changed))
+        models = {name: model.with_catalogue(catalogue, changed) for name, model in old.models.items()}
+        return old._replace(models=models, catalogue=catalogue, search_entries=searched)
 
     def _load(self, name: str, version: str, catalogue: Catalogue, last: Failure | None) -> Model | Failure:
         if last and last.version == version and time.monotonic() - last.when < _RETRY_SECONDS:

@@ -1,6 +1,7 @@
 import polars as pl
 
-from app.core.catalogue import Item, search
+from app.core.catalogue import Item
+from app.core.search import search, search_entries
 from app.database.items import import_items, read_catalogue, read_catalogue_revision, set_items
 from tests.support.receipts import put, receipt
 
@@ -43,7 +44,8 @@ def test_search_ignores_case_and_accents_and_puts_the_closest_first():
         "3": Item("Cream"),
         "100%": Item(),
     }
-    assert search(catalogue, "CREAM") == ["3", "1"]
-    assert search(catalogue, "dairy creme") == ["2"]
-    assert search(catalogue, "%") == ["100%"]
-    assert search(catalogue, "1") == ["1", "100%"]
+    entries = search_entries(catalogue)
+    assert search(entries, "CREAM") == ["3", "1"]
+    assert search(entries, "dairy creme") == ["2"]
+    assert search(entries, "%") == ["100%"]
+    assert search(entries, "1") == ["1", "100%"]

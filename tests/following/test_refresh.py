@@ -8,6 +8,8 @@ import pytest
 
 from app.baskets.recommender.features import CONFIDENCE, EASE, ITEM_FEATURES, LIFT, RECENT
 from app.database.versions import read_versions
+from app.serving.similar import similar
+from app.serving.storefront.requests import SimilarRequest
 from app.serving.synthetic import Generation, GenerationRequest
 from training import refreshing
 
@@ -162,3 +164,15 @@ def test_with_nothing_trained_it_says_what_to_do(shop):
     shop.run("keys", "create")
     refused = shop.run("refresh")
     assert (refused.exit_code, "pannier train" in refused.stderr) == (1, True)
+
+
+def test_a_refresh_renews_prices_and_keeps_substitutes_under_the_new_codes(trading):
+    def likeness():
+        request = SimilarRequest(item="flour", candidates=["yeast", "shampoo", "milk"])
+        return {entry["item"]: entry["similarity"] for entry in similar(trading.model(), request)["similar"]}
+
+    before = likeness()
+    trading.order("p", [{"item": "A1", "price": 77.5}, "bread"], count=3)
+    trading.run("refresh")
+    assert list(trading.ask(public=True, min_price=77.5)) == ["A1"]
+    assert likeness() == pytest.approx(before, abs=0.002)

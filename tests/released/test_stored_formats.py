@@ -77,12 +77,17 @@ def test_it_opens_whole_and_answers_alike(opened):
     assert statuses == ["unpaid", "sale", "cancelled"]
 
 
-def test_its_versions_give_a_public_key_no_reasons(released):
+def test_its_versions_give_a_public_key_substitutes_but_no_reasons(released):
     released.env["PANNIER_HOME"] = "home"
     key = released.json("keys", "create", "--scope", "public")["key"]
     body = {"items": ["flour", "eggs"], "explain": True}
-    reply = released.serve().http.post("/recommend", json=body, headers={"X-API-Key": key})
-    assert [entry["because"] for entry in reply.json()["recommendations"]] == [[]] * 10
+    http = released.serve().http
+    http.headers["X-API-Key"] = key
+    assert [entry["because"] for entry in http.post("/recommend", json=body).json()["recommendations"]] == [
+        []
+    ] * 10
+    similar = http.post("/similar", json={"item": "apples", "k": 3, "details": True}).json()["similar"]
+    assert [entry["category"] for entry in similar] == ["Fruit"] * 3
 
 
 def test_its_versions_take_four_sales_of_a_named_item_for_a_buyer(released):

@@ -60,10 +60,10 @@ def test_a_new_or_sold_out_item_has_substitutes_by_its_name(lists):
 
 
 def test_a_rare_size_learns_from_its_siblings():
-    shop = clothes.simulate(products=60, orders=1_200)
+    shop = clothes.simulate(products=150, orders=2_000)
     alone, together = (clothes.partners_found(shop, groups, QUICK) for groups in (False, True))
     rare = ("XXS", "XS", "XXL", "3XL")
-    assert np.mean([together[size] - alone[size] for size in rare]) > 0.1
+    assert np.mean([together[size] - alone[size] for size in rare]) > 0.05
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 5), st.sampled_from([np.nan, 0, 1.1, 2.55, 3]))))

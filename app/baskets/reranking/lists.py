@@ -40,7 +40,7 @@ class ItemArrays(NamedTuple):
     id_ranks: Ints  # int32; the place of its id in sorted order, which settles ties
     prices: Floats  # float64; NaN if unknown
     costs: Floats  # likewise
-    usual: Floats  # float32; what `lift` divides by
+    lift: Floats  # float32 [items, 2]; what `lift` adds to a probability, and then divides by
     growth: Floats  # float32
 
 
@@ -95,7 +95,7 @@ def merit(items: ItemArrays, rank_by: int, item: int, probability: float) -> flo
     if rank_by == BY.probability:
         return probability
     if rank_by == BY.lift:
-        return float(probability / items.usual[item])
+        return float((probability + items.lift[item, 0]) / items.lift[item, 1])
     if rank_by == BY.trend:
         return float(items.growth[item])
     amount = items.prices[item] - (items.costs[item] if rank_by == BY.margin else 0.0)

@@ -15,6 +15,9 @@ from app.baskets.similar.measure import NO_VECTORS, ItemVectors
 from app.core.arrays import Floats, Ints, offsets
 
 _RANK_BY = {name: code for code, name in enumerate(RANK_BY)}
+_SHRINKAGE, _HARDLY_SOLD = 2, 0.01
+_UNRELATED_LIFT = 0.6
+"""Under one, since part of a purchase is in the cart already."""
 _SPARE = 300
 """Where every item has a score, so many more than k are kept for groups and variety to choose from."""
 
@@ -39,7 +42,7 @@ class Reranker:
             item_index.id_ranks,
             item_index.prices,
             item_index.costs,
-            _usual(demand),
+            _lift_terms(demand),
             np.zeros(count, np.float32) if growth is None else growth,
         )
 
@@ -83,7 +86,12 @@ class Reranker:
         return Ranking(*self.arrange([query], scored)[0])
 
 
-def _usual(demand: Floats) -> Floats:
-    """Each item's demand plus that of a typical line's item, or a faint rise of a rare item would lead."""
-    typical = np.square(demand).sum() / max(demand.sum(), 1e-9)
-    return np.asarray(demand + typical + 1e-9, np.float32)
+def _lift_terms(demand: Floats) -> Floats:
+    """Lift is the probability over the usual demand, shrunk so that a faint rise of a rare item cannot lead.
+
+    It is shrunk towards the lift of an unrelated item, and for one that hardly sells, towards zero.
+    """
+    typical = np.square(demand).sum() / max(demand.sum(), 1e-9) + 1e-9  # the demand of a line's item
+    sells = demand / (demand + _HARDLY_SOLD * typical)
+    shrinkage = _SHRINKAGE * typical
+    return np.column_stack([shrinkage * _UNRELATED_LIFT * sells, demand + shrinkage]).astype(np.float32)
