@@ -15,7 +15,7 @@ from tests.support.processes import PANNIER
 ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*.md")]
 RUN = ["README.md", "docs/api.md", "docs/training.md", "docs/synthetic.md", "docs/operating.md"]
-RUN += ["docs/staying-current.md"]
+RUN += ["docs/staying-current.md", "docs/storefront.md"]
 
 
 def test_the_shell_blocks_run(site):
