@@ -69,9 +69,11 @@ def similarity(items: ItemVectors, item: int, other: int) -> float:
         for habit in range(len(_HABIT_WEIGHTS)):
             distance += _HABIT_WEIGHTS[habit] * abs(habits[one, habit] - habits[two, habit])
 
+    alike /= (1 + distance / 2) ** 2
     if starts[item] < starts[item + 1]:
-        alike += _CONTENT_WEIGHT * (_content(items, item, other) - alike)
-    return min(alike / (1 + distance / 2) ** 2, 1.0)
+        # Distance weighs less here, or within a broad category it would drown out the sales.
+        alike += _CONTENT_WEIGHT * (_content(items, item, other) / (1 + distance / 6) - alike)
+    return min(alike, 1.0)
 
 
 @jit_no_alloc
