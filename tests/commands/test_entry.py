@@ -56,10 +56,13 @@ def test_the_demo_answers_its_own_suggestions_and_leaves_the_users_folder_alone(
         assert "simulated" in demo.log
         suggested = re.findall(r"^curl \S+(/\S+) .* -d '(.*)'$", demo.log, re.MULTILINE)
         headers = {"Content-Type": "application/json"}
-        cart, shopper, made = (
+        cart, others, shopper, made = (
             ok(demo.http.post(route, content=body, headers=headers)) for route, body in suggested
         )
         assert "sugar" in [entry["item"] for entry in cart["recommendations"]]
+        assert [entry["category"] for entry in others["similar"]] == ["Dairy and eggs"] * 3
+        rules = ok(demo.http.get("/rules"))["rules"]
+        assert [rule["unknown_items"] + rule["unknown_tags"] for rule in rules] == [[], []]
         assert (len(shopper["because"]) > 0, len(made["baskets"])) == (True, 3)
         assert "Choose another --port" in site.run("demo", "--port", port, exit_code=1).stderr
         demo.popen.send_signal(signal.SIGTERM)
