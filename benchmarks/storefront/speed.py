@@ -11,7 +11,7 @@ from benchmarks.common import hardware, parser, print_table
 from benchmarks.speed.harness import FIRST_CORE, Home, Server, half_carts, new_home
 from benchmarks.speed.serving import PEER
 
-_ROUNDS, _PAGES = 7, 5_000
+_ROUNDS, _PAGES = 19, 5_000
 
 
 def dress(server: Server, best_first: list[str]) -> None:
@@ -91,11 +91,25 @@ def main() -> None:
             "`/similar` with the rules": (dressed, "/similar", pages),
         }
         rounds = [
-            [server.load(route, bodies, 32, 2).per_second for server, route, bodies in runs.values()]
+            [server.load(route, bodies, 32, 1).per_second for server, route, bodies in runs.values()]
             for _ in range(_ROUNDS)
         ]
-        rows = ([name, f"{median(rates):,.0f}"] for name, *rates in zip(runs, *rounds, strict=True))
-        print_table(["One core", "Requests/s"], rows)
+    rates = dict(zip(runs, zip(*rounds, strict=True), strict=True))
+
+    def row(name: str) -> list[str]:
+        """Ratios are taken within a round, since a shared machine's speed drifts."""
+        route = runs[name][1]
+        bases = (
+            ("`/recommend`, plain", "`implicit` ALS")
+            if route != "/similar"
+            else ("`/similar`", "`implicit`'s similar items")
+        )
+        ratios = (
+            median(own / other for own, other in zip(rates[name], rates[base], strict=True)) for base in bases
+        )
+        return [name, f"{median(rates[name]):,.0f}", *(f"{ratio:.2f}" for ratio in ratios)]
+
+    print_table(["One core", "Requests/s", "× plain", "× `implicit`"], map(row, runs))
 
 
 if __name__ == "__main__":
