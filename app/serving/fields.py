@@ -20,7 +20,7 @@ from app.core.errors import BadInput, describe_errors
 from app.core.lines import normalise_shopper
 
 _Request = TypeVar("_Request", bound=BaseModel)
-_MAX_FIELDS = 40
+_MAX_FIELDS = 20
 
 
 class StrictModel(BaseModel):
@@ -33,7 +33,8 @@ class StrictModel(BaseModel):
     def _bounded(cls, value: Any) -> Any:
         """Otherwise each of a million unknown fields would get an error of its own."""
         if isinstance(value, dict) and len(value) > _MAX_FIELDS:
-            raise ValueError(f"An object has {len(value)} fields. Send only {', '.join(cls.model_fields)}")
+            known = (field.alias or name for name, field in cls.model_fields.items() if not field.exclude)
+            raise ValueError(f"An object has {len(value)} fields. Send only {', '.join(known)}")
         return value
 
 

@@ -46,3 +46,10 @@ def test_the_signed_id_cannot_be_sent_apart_from_the_one_that_is_read():
     body = {"items": [], "shopper_id": "c18", "shopper_as_sent": "c17", "shopper_token": sign("c17")}
     with pytest.raises(ValueError, match="shopper_as_sent"):
         RecommendRequest.model_validate(body)
+
+
+def test_every_field_may_be_sent_at_once_and_a_refusal_names_only_those():
+    every = RecommendRequest(items=[]).model_dump()
+    RecommendRequest.model_validate(every)
+    with pytest.raises(ValueError, match=f"Send only {', '.join(every)} "):
+        RecommendRequest.model_validate(dict.fromkeys(map(str, range(21))))
